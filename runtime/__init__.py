@@ -1,0 +1,1 @@
+"""Everything that runs: loading, checking, scheduling, engines, models and the command."""

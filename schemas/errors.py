@@ -1,0 +1,93 @@
+"""What can go wrong, sorted by who must act: the plan's author, the model, or the run's operator."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+from agentrun.schemas.values import Position
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One mistake in a plan, an input or a command. Lines and columns count from 1."""
+
+    message: str
+    hint: str = ""
+    file: str = ""
+    line: int = 0
+    column: int = 0
+    source: str = ""
+    """The text of that line."""
+    severity: Literal["error", "warning"] = "error"
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+
+    @property
+    def excerpt(self) -> list[str]:
+        """The source line, cut to fit a terminal, and a caret under the column."""
+        if not self.source:
+            return []
+        start = max(0, self.column - 60) if len(self.source) > 110 else 0
+        shown = ("…" if start else "") + self.source[start : start + 110].replace("\t", " ")
+        indent = self.column - 1 - start + bool(start)
+        return [f"{self.line:>5} | {shown}", f"{'':>5} | {'':>{max(indent, 0)}}^"]
+
+    def __str__(self) -> str:
+        head = ": ".join(filter(None, [self.place, self.severity, self.message]))
+        return "\n".join([head, *self.excerpt, *([f"  help: {self.hint}"] if self.hint else [])])
+
+
+class PlanError(Exception):
+    """A bad plan, input or command. Nothing has run."""
+
+    def __init__(self, *problems: Problem | str) -> None:
+        self.problems = [Problem(problem) if isinstance(problem, str) else problem for problem in problems]
+        super().__init__(*self.problems)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.problems))
+
+
+class Mistake(Exception):
+    """A fault at a place in a value. Whoever knows the file turns it into a Problem."""
+
+    def __init__(self, message: str, hint: str = "", at: Position = (), *, on_key: bool = False) -> None:
+        super().__init__(message)
+        self.message, self.hint, self.at, self.on_key = message, hint, at, on_key
+
+    def under(self, *parents: str | int) -> "Mistake":
+        return Mistake(self.message, self.hint, (*parents, *self.at), on_key=self.on_key)
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.hint})" if self.hint else self.message
+
+
+class Retry(Exception):
+    """Raised by a callback to make the model's reply invalid. The model is told the reason."""
+
+
+class Fatal(Exception):
+    """A fault that would hit every Call, such as a wrong API key. It stops the run, which can be resumed."""
+
+
+def near_match(word: str, known: Iterable[str]) -> str | None:
+    by_folded = {name.casefold(): name for name in known}
+    matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.7)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggest(word: str, known: Iterable[str], listing: str = "choose from") -> str:
+    """A hint that names the nearest known word, or else a few of them."""
+    names = list(known)
+    if match := near_match(word, names[:2000]):
+        return f"did you mean `{match}`?"
+    return f"{listing}: {some_of(names)}" if names else ""
+
+
+def some_of(names: Iterable[str], limit: int = 12) -> str:
+    names = list(names)
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest

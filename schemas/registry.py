@@ -1,0 +1,69 @@
+"""Registrations, remembered for the module that made them, and the frozen registry that a plan holds."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from types import FrameType, MappingProxyType
+from typing import Any, Literal, TypeAlias, get_args
+
+Shelf: TypeAlias = Literal["activities", "advisors", "handlers", "loaders", "models", "schemas", "tools"]
+
+
+@dataclass(frozen=True, slots=True)
+class Registration:
+    shelf: Shelf
+    name: str
+    entry: Any
+
+
+by_module: defaultdict[str, list[Registration]] = defaultdict(list)
+"""What each module registered while it was imported. Python runs a module once, but many plans import it."""
+
+by_host: dict[tuple[Shelf, str], Registration] = {}
+"""What the program that embeds agentrun registered, which every plan gets."""
+
+importing_for_plan: ContextVar[bool] = ContextVar("importing_for_plan", default=False)
+
+
+def register(shelf: Shelf, name: str, entry: object) -> None:
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"a registration needs a name, not {name!r}")
+    registration = Registration(shelf, name, entry)
+    modules = _modules_being_imported()
+    built_in = bool(modules) and modules[0].startswith("agentrun.")
+    for module in modules[:1] if built_in else modules:
+        by_module[module].append(registration)
+    if not built_in and not importing_for_plan.get():
+        by_host[shelf, name] = registration
+
+
+def _modules_being_imported() -> list[str]:
+    """Innermost first."""
+    names = []
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if frame.f_code.co_name == "<module>":
+            names.append(frame.f_globals.get("__name__", ""))
+        frame = frame.f_back
+    return [name for name in names if name and name != "__main__"]
+
+
+@dataclass(frozen=True, slots=True)
+class Registry:
+    activities: Mapping[str, Any]
+    advisors: Mapping[str, Any]
+    handlers: Mapping[str, Any]
+    loaders: Mapping[str, Any]
+    models: Mapping[str, Any]
+    schemas: Mapping[str, Any]
+    tools: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, registrations: Iterable[Registration]) -> "Registry":
+        """A later registration of a name wins."""
+        shelves: dict[str, dict[str, Any]] = {shelf: {} for shelf in get_args(Shelf)}
+        for registration in registrations:
+            shelves[registration.shelf][registration.name] = registration.entry
+        return cls(**{shelf: MappingProxyType(entries) for shelf, entries in shelves.items()})

@@ -1,0 +1,98 @@
+"""One model call, as handlers build it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict
+
+from agentrun.schemas.values import Json, JsonObject
+
+if TYPE_CHECKING:
+    from agentrun.schemas.messages import Message
+
+Purpose: TypeAlias = Literal["turn", "latent", "summary", "judge"]
+Callback: TypeAlias = Callable[[Any], Any]
+
+# A model writes properties in order, so this order is what makes it deliberate before it acts.
+_PROTOCOL_ORDER = {"advisors": 1, "meta": 2, "calls": 3, "output": 4, "return": 4}
+
+
+class ChatMessage(TypedDict):
+    role: str
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """An image or a PDF. It belongs with the first message whose text mentions its `label`."""
+
+    label: str
+    media_type: str
+    url: str
+    """A base64 `data:` URL."""
+
+
+def empty_schema() -> JsonObject:
+    return {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Immutable: each `with_` method returns a changed copy."""
+
+    schema: JsonObject = field(default_factory=empty_schema)
+    messages: tuple[ChatMessage, ...] = ()
+    config: Mapping[str, Json] = field(default_factory=dict)
+    """The model's `name` and settings."""
+    context: tuple["Message", ...] = ()
+    turn: int = 0
+    """Counts from 1 in a Loop."""
+    purpose: Purpose = "turn"
+    attachments: tuple[Attachment, ...] = ()
+    callbacks: tuple[tuple[str, Callback], ...] = ()
+    cache: bool = False
+    """Whether later requests will begin with this one, so that a provider should cache it."""
+
+    def with_schema(self, schema: JsonObject) -> Self:
+        return replace(self, schema=schema)
+
+    def with_property(self, name: str, schema: Json, *, required: bool = True) -> Self:
+        """Ask for one more property of the Solution, or replace it. Short schemas and Python types work."""
+        from agentrun.schemas.definitions import embed
+        from agentrun.schemas.short import expand_for_property
+
+        definitions = dict(self.schema.get("$defs", {}))
+        added = embed(expand_for_property(schema, definitions), definitions, name)
+        properties = {**self.schema.get("properties", {}), name: added}
+        order = sorted(properties, key=lambda key: _PROTOCOL_ORDER.get(key, 0))
+        needed = {*self.schema.get("required", ())} - {name} | ({name} if required else set())
+        changed = {
+            "properties": {key: properties[key] for key in order},
+            "required": [key for key in order if key in needed],
+        }
+        return self.with_schema(self.schema | changed | ({"$defs": definitions} if definitions else {}))
+
+    def with_messages(self, messages: Iterable[Mapping[str, Any]]) -> Self:
+        """Replace all the messages."""
+        return replace(self, messages=tuple(_chat(item["role"], item["content"]) for item in messages))
+
+    def with_text(self, text: str, role: str = "user") -> Self:
+        return replace(self, messages=(*self.messages, _chat(role, text)))
+
+    def with_config(self, settings: Mapping[str, Json] | None = None, /, **named: Json) -> Self:
+        return replace(self, config=MappingProxyType({**self.config, **(settings or {}), **named}))
+
+    def with_callback(self, path: str, function: Callback) -> Self:
+        """Call a function with the value at a dotted path of the Solution, as soon as it has streamed in."""
+        return replace(self, callbacks=(*self.callbacks, (path, function)))
+
+    def with_attachment(self, attachment: Attachment) -> Self:
+        if attachment in self.attachments:
+            return self
+        return replace(self, attachments=(*self.attachments, attachment))
+
+
+def _chat(role: str, content: str) -> ChatMessage:
+    if not isinstance(content, str):
+        raise TypeError(f"a message's content must be text, not {type(content).__name__}")
+    return {"role": role, "content": content}

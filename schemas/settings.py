@@ -1,0 +1,76 @@
+"""Model settings, limits and usage."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from agentrun.schemas.base import Frozen
+
+
+class ModelSettings(Frozen):
+    name: str
+    """`provider:name`, such as `openai:gpt-5-mini`."""
+    temperature: NonNegativeFloat | None = None
+    max_tokens: PositiveInt | None = None
+    """The most tokens that one reply may have."""
+    thinking: Literal["none", "low", "medium", "high"] | NonNegativeInt | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    """The environment variable that holds the API key."""
+    timeout: PositiveFloat | None = None
+    """Seconds that one request may take."""
+    fallback: "str | ModelSettings | None" = None
+    """The model to ask when this one can't answer."""
+
+    @classmethod
+    def of(cls, model: "str | ModelSettings") -> "ModelSettings":
+        return cls(name=model) if isinstance(model, str) else model
+
+    @property
+    def provider(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def model(self) -> str:
+        return self.name.partition(":")[2]
+
+
+class Limits(Frozen):
+    turns: PositiveInt = 25
+    """Turns of one Loop."""
+    depth: Annotated[int, Field(ge=0)] = 8
+    """Delegates inside delegates."""
+    batch: PositiveInt | None = None
+    """Latent Calls in one request: 10 by default, and 1 for `local:` models."""
+    concurrency: PositiveInt = 64
+    """Activities at once."""
+    requests: PositiveInt = 8
+    """Model requests at once."""
+    tokens: NonNegativeInt | None = None
+    """A budget of input and output tokens."""
+    cost: NonNegativeFloat | None = None
+    """A budget in dollars."""
+    seconds: NonNegativeFloat | None = None
+    """A budget of time."""
+
+
+class Usage(Frozen):
+    requests: int = 0
+    input_tokens: int = 0
+    """Cached ones included."""
+    output_tokens: int = 0
+    """Thinking included."""
+    thinking_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = 0.0
+    """Dollars, or None where a price is unknown."""
+
+    def __add__(self, other: Self) -> Self:
+        counts = {name: count + getattr(other, name) for name, count in self if name != "cost"}
+        cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+        return type(self)(**counts, cost=cost)
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
