@@ -1,0 +1,55 @@
+"""Strict JSON: no duplicate keys, no NaN, no half characters and no endless nesting."""
+
+import json
+import math
+import re
+
+from agentrun.schemas.values import MAX_DEPTH, Json, JsonObject, to_compact_json
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_TOO_DEEP = f"the nesting is deeper than the limit of {MAX_DEPTH}"
+
+
+def parse_json(text: str) -> Json:
+    """Raises ValueError, which is a `json.JSONDecodeError` if the fault is in the syntax."""
+    try:
+        value = _decode(text)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    if text.count("[") + text.count("{") > MAX_DEPTH and measure(value)[1] > MAX_DEPTH:
+        raise ValueError(_TOO_DEEP)
+    if _SURROGATE.search(text):
+        # Half of a pair can't be written as UTF-8, so it would fail far from here.
+        return json.loads(
+            to_compact_json(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        )
+    return value
+
+
+def measure(value: Json) -> tuple[int, int]:
+    """How many values this is in all, and how deep its lists and objects go."""
+    count, depth, level = 1, 0, [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        level = [item for parent in level for item in (parent.values() if type(parent) is dict else parent)]
+        count, depth = count + len(level), depth + 1
+    return count, depth
+
+
+def _object(pairs: list[tuple[str, Json]]) -> JsonObject:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"duplicate key `{key}`")
+            seen.add(key)
+    return value
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:40]} is not a number that JSON can hold")
+    return number
+
+
+_decode = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite).decode
