@@ -109,7 +109,7 @@ class _Builder:
             if merged is not None if merges else key in own:
                 raise Fault(event, f"duplicate key `{key}`", "remove one of them, or give it another name")
             if merges:
-                merged = _merged(event, self.node(next(self.events), depth - 1))
+                merged = _merged(event, self.node(next(self.events), depth))
             else:
                 own[key] = self.node(next(self.events), depth)
         return merged | own if merged else own
