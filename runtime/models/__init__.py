@@ -1,0 +1,1 @@
+"""The models: the providers, and what stands between them and a run."""

@@ -1,0 +1,73 @@
+"""Where a provider is, and the key that it is sent."""
+
+import os
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from agentrun.runtime.models.faults import Fault
+from agentrun.schemas.model import ModelError
+from agentrun.schemas.request import Request
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    model: str
+    url: str | None
+    """None for the provider's own."""
+    variable: str
+    key: str = field(repr=False)
+    patience: float
+    """Seconds of silence after which a connection counts as lost."""
+
+    @classmethod
+    def of(cls, model: str, url: str | None, variables: tuple[str, ...], patience: float) -> "Endpoint":
+        """With the key in the first of the variables that is set."""
+        variable = next((name for name in variables if os.environ.get(name, "").strip()), variables[0])
+        endpoint = cls(model, url, variable, os.environ.get(variable, "").strip(), patience)
+        if not (endpoint.key.isascii() and endpoint.key.isprintable()):
+            raise ModelError(f"{model}: {variable} has characters that no API key has; set it again", "fatal")
+        if url and not _is_address(url):
+            message = "the server's address must look like http://localhost:8080/v1; check `base_url`"
+            raise ModelError(f"{model}: {message}", "fatal")
+        return endpoint
+
+    @property
+    def place(self) -> str:
+        """The address, without any password in it."""
+        if not self.url:
+            return "the provider"
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    def quote(self, said: str) -> str:
+        """What a server said, fit for a log."""
+        said = said.replace(self.key, "[API key]") if self.key else said
+        return said if len(said) <= 400 else f"{said[:399]}…"
+
+    def explain(self, fault: Fault, request: Request, unknown_model: str) -> ModelError:
+        said = f"({fault.status}: {self.quote(fault.message)})"
+        if fault.is_about("quota") or (fault.status == 402 and not fault.passing):
+            return ModelError(
+                f"{self.model}: the quota is spent; add credit or raise the limit {said}", "fatal"
+            )
+        if fault.status in (401, 403) or fault.is_about("key"):
+            remedy = f"check the API key in {self.variable}" if self.key else f"set {self.variable}"
+            return ModelError(f"{self.model}: access was refused; {remedy} {said}", "fatal")
+        if fault.status == 413 or fault.is_about("length"):
+            return ModelError(f"{self.model}: the request is too long {said}", "too_long")
+        if request.attachments and fault.blames_request and fault.is_about("attachment"):
+            labels = ", ".join(attachment.label for attachment in request.attachments)
+            return ModelError(f"{self.model} can't take {labels} {said}", "rejected")
+        if fault.status == 404 or fault.is_about("model"):
+            return ModelError(f"{self.model} wasn't found at {self.place}; {unknown_model} {said}", "fatal")
+        if fault.passing:
+            return ModelError(f"{self.model} didn't answer {said}", "passing", fault.retry_after)
+        return ModelError(f"{self.model} rejected the request {said}", "rejected")
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

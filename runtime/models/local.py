@@ -1,0 +1,167 @@
+"""`local:`: a model in this process, on mistral.rs, with decoding constrained by the schema."""
+
+import os
+import threading
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from anyio import to_thread
+
+from agentrun.runtime.extras import needs_extra
+from agentrun.runtime.models.adapter import Adapter, first_line
+from agentrun.runtime.models.conversation import Conversation
+from agentrun.runtime.models.dialects.lower import lower
+from agentrun.runtime.models.dialects.prompt import as_instruction
+from agentrun.runtime.models.dialects.rules import GRAMMAR
+from agentrun.runtime.models.providers import DEFAULT_MODEL
+from agentrun.runtime.models.weights import locate
+from agentrun.schemas.model import Chunk, Finish, ModelError
+from agentrun.schemas.request import Request
+from agentrun.schemas.settings import ModelSettings, Usage
+from agentrun.schemas.values import JsonObject, to_compact_json
+
+STAND_IN = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+show_progress: ContextVar[bool] = ContextVar("show_progress", default=False)
+"""Whether a download draws a progress bar on standard error."""
+
+_MAX_TOKENS = 1024
+# Free whitespace lets a small model write it for ever. Models answer best with the usual spaces.
+_GUIDANCE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+
+_loading = threading.Lock()
+_runners: dict[Path, Any] = {}
+
+
+class Local(Adapter):
+    batch = 1
+    small = True
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        self._runner: Any = None
+        self._failure: ModelError | None = None
+
+    @property
+    def window(self) -> int:
+        """More would be too slow on a CPU, whatever the model could hold."""
+        return 8192
+
+    @property
+    def priced(self) -> bool:
+        return True
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        settings = self.settings_for(request)
+        self.check_attachments(request, ())
+        for name in ("thinking", "base_url", "api_key_env"):
+            if getattr(settings, name) not in (None, "none", 0):
+                self.drop(name)
+        if self._runner is None:
+            await to_thread.run_sync(self._load, show_progress.get(), abandon_on_cancel=True)
+        chunks = self._generate(request, settings)
+        try:
+            while (chunk := await to_thread.run_sync(next, chunks, None, abandon_on_cancel=True)) is not None:
+                yield chunk
+        finally:
+            del chunks  # The engine stops when nothing holds its stream, and a traceback would hold it.
+
+    def _load(self, progress: bool) -> None:
+        if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
+            raise ModelError(needs_extra("local", self.settings.name), "fatal")
+        with _loading:
+            if self._failure:
+                raise self._failure
+            try:
+                self._runner = self._runner or self._own_or_stand_in(progress)
+            except ModelError as error:
+                self._failure = error
+                raise
+
+    def _own_or_stand_in(self, progress: bool) -> Any:
+        try:
+            return _runner_for(self.settings.model, progress)
+        except ModelError as error:
+            if self.settings.name != DEFAULT_MODEL:
+                raise
+            self.warn(f"{STAND_IN} stands in, and it suits only simple extraction: {error}")
+            return _runner_for(STAND_IN, progress)
+
+    def _generate(self, request: Request, settings: ModelSettings) -> Iterator[Chunk]:
+        """Blocks at each step."""
+        try:
+            for response in self._start(request, settings):
+                choice = response.choices[0]
+                if choice.delta.content:
+                    yield choice.delta.content
+                if choice.finish_reason:
+                    read, written = response.usage.prompt_tokens, response.usage.completion_tokens
+                    yield Usage(requests=1, input_tokens=read, output_tokens=written)
+                    reason = choice.finish_reason
+                    yield Finish(reason) if reason in ("stop", "length") else Finish("failed", reason)
+        except (ValueError, RuntimeError) as error:
+            if "sequence length" in str(error):
+                raise ModelError(
+                    f"{settings.name}: the request is too long for its window", "too_long"
+                ) from None
+            raise ModelError(f"{settings.name} failed: {first_line(error)}", "rejected") from None
+
+    def _start(self, request: Request, settings: ModelSettings) -> Iterator[Any]:
+        if lowered := lower(request.schema, GRAMMAR):
+            try:
+                yield from self._send(Conversation.of(request, lowered.outline), lowered.schema, settings)
+                return
+            except ValueError as error:
+                if "Invalid grammar" not in str(error):
+                    raise
+        self.warn_of_schema()
+        conversation = Conversation.of(request, as_instruction(request.schema))
+        yield from self._send(conversation, {"type": "object"}, settings)
+
+    def _send(self, conversation: Conversation, grammar: JsonObject, settings: ModelSettings) -> Any:
+        from mistralrs import ChatCompletionRequest
+
+        completion = ChatCompletionRequest(
+            model="default",
+            messages=conversation.as_text(),
+            stream=True,
+            max_tokens=settings.max_tokens or _MAX_TOKENS,
+            temperature=settings.temperature or 0.0,
+            enable_thinking=False,
+            grammar_type="json_schema",
+            grammar=to_compact_json(grammar | {"x-guidance": _GUIDANCE}),
+        )
+        return self._runner.send_chat_completion_request(completion)
+
+
+def _runner_for(source: str, progress: bool) -> Any:
+    try:
+        folder = locate(source, progress=progress)
+        if folder not in _runners:
+            with _quiet():
+                from mistralrs import ModelDType, Runner, Which
+
+                which: Any = Which.Plain(model_id=str(folder), dtype=ModelDType.F32)
+                # One sequence at a time, so that an answer never depends on what else is running.
+                _runners[folder] = Runner(which, max_seqs=1, token_source="none")
+    except (ImportError, OSError, ValueError, RuntimeError) as error:
+        raise ModelError(f"local:{source} can't be loaded: {first_line(error)}", "fatal") from None
+    return _runners[folder]
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """mistral.rs logs to standard output, at the level that it finds when it starts."""
+    before = os.environ.get("RUST_LOG")
+    os.environ["RUST_LOG"] = "off"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["RUST_LOG"]
+        else:
+            os.environ["RUST_LOG"] = before

@@ -1,0 +1,220 @@
+"""A model behind an SDK: everything about one attempt that is the same for all providers."""
+
+import os
+from abc import abstractmethod
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+import anyio
+import httpx2
+
+from agentrun.runtime.extras import needs_extra
+from agentrun.runtime.models.adapter import Adapter
+from agentrun.runtime.models.conversation import Conversation
+from agentrun.runtime.models.dialects.lower import Lowered, lower
+from agentrun.runtime.models.dialects.prompt import as_instruction
+from agentrun.runtime.models.dialects.rules import Dialect
+from agentrun.runtime.models.endpoint import Endpoint
+from agentrun.runtime.models.faults import Fault
+from agentrun.runtime.models.prices import Listing, listing_of
+from agentrun.schemas.model import Chunk, Finish, ModelError
+from agentrun.schemas.request import Request
+from agentrun.schemas.settings import ModelSettings, Usage
+from agentrun.schemas.values import JsonObject, to_compact_json
+
+Client = TypeVar("Client")
+
+IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+PDF = "application/pdf"
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    request: Request
+    settings: ModelSettings
+    conversation: Conversation
+    lowered: Lowered | None
+    """None when the schema is in the prompt instead."""
+    refused: frozenset[str]
+    """Parameters that the server has turned down before."""
+
+
+class Remote(Adapter, Generic[Client]):
+    vendor: ClassVar[str]
+    """Its id in genai-prices."""
+    key_variables: ClassVar[tuple[str, ...]]
+    url_variable: ClassVar[str]
+    media_types: ClassVar[tuple[str, ...]] = (*IMAGES, PDF)
+    dispensable: ClassVar[dict[str, str]] = {
+        "temperature": "temperature",
+        "thinking": "reasoning|think|effort",
+    }
+    """What a request can do without, and how an error names it."""
+    if_unreachable = "check the network and `base_url`, or start the server"
+    if_unknown = "check the model's name and `base_url`"
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        self._clients: dict[Endpoint, Client] = {}
+        self._connecting = anyio.Lock()
+        self._reached = False
+        self._refused: frozenset[str] = frozenset()
+        self._refused_schemas: set[str] = set()
+
+    @abstractmethod
+    def connect(self, endpoint: Endpoint) -> Client:
+        """Import the SDK and make its client."""
+
+    @abstractmethod
+    async def disconnect(self, client: Client, /) -> None: ...
+
+    @abstractmethod
+    def dialect(self, endpoint: Endpoint) -> Dialect: ...
+
+    @abstractmethod
+    def exchange(self, client: Client, attempt: Attempt, /) -> AsyncGenerator[Chunk, None]:
+        """Send one request. An error from the server is raised as a Fault, and one from httpx as it is."""
+
+    def url(self, settings: ModelSettings) -> str | None:
+        return settings.base_url or os.environ.get(self.url_variable) or None
+
+    def needs_key(self, endpoint: Endpoint) -> bool:
+        return endpoint.url is None
+
+    def shows_schema(self, endpoint: Endpoint) -> bool:
+        """Whether the provider shows the model the schema that it enforces."""
+        return True
+
+    @property
+    def listing(self) -> Listing | None:
+        return listing_of(self.settings.model, self.vendor, self.url(self.settings))
+
+    @property
+    def window(self) -> int:
+        return (self.listing and self.listing.window) or super().window
+
+    @property
+    def priced(self) -> bool:
+        return self.listing is not None
+
+    def cost(self, usage: Usage | None) -> float | None:
+        return self.listing.cost(usage) if self.listing and usage else None
+
+    async def aclose(self) -> None:
+        while self._clients:
+            await self.disconnect(self._clients.popitem()[1])
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        settings = self.settings_for(request)
+        self.check_attachments(request, self.media_types)
+        endpoint = self._endpoint(settings)
+        client = self._clients.get(endpoint) or await self._connect(endpoint)
+        while True:
+            attempt, begun = self._attempt(request, settings, endpoint), False
+            try:
+                async with aclosing(self._reply(client, attempt)) as chunks:
+                    async for chunk in chunks:
+                        begun = self._reached = True
+                        yield chunk
+                return
+            except Fault as fault:
+                self._reached = True
+                if begun or not self._adapt(fault, attempt):
+                    raise endpoint.explain(fault, request, self.if_unknown) from None
+            except (httpx2.HTTPError, OSError, ValueError) as error:
+                raise self._lost(error, endpoint) from None
+
+    def _endpoint(self, settings: ModelSettings) -> Endpoint:
+        variables = (settings.api_key_env,) if settings.api_key_env else self.key_variables
+        endpoint = Endpoint.of(settings.name, self.url(settings), variables, max(settings.timeout or 0, 600))
+        if not endpoint.key and (settings.api_key_env or self.needs_key(endpoint)):
+            raise ModelError(f"{settings.name} needs an API key: set {endpoint.variable}", "fatal")
+        return endpoint
+
+    async def _connect(self, endpoint: Endpoint) -> Client:
+        async with self._connecting:
+            if endpoint not in self._clients:
+                try:
+                    # Importing an SDK takes a second or two, which running Calls shouldn't wait for.
+                    self._clients[endpoint] = await anyio.to_thread.run_sync(self.connect, endpoint)
+                except ImportError:
+                    raise ModelError(
+                        needs_extra(self.settings.provider, self.settings.name), "fatal"
+                    ) from None
+        return self._clients[endpoint]
+
+    def _attempt(self, request: Request, settings: ModelSettings, endpoint: Endpoint) -> Attempt:
+        refused = self._refused_schemas and to_compact_json(request.schema) in self._refused_schemas
+        lowered = None if refused else lower(request.schema, self.dialect(endpoint))
+        if lowered is None:
+            instruction = as_instruction(request.schema)
+        else:
+            instruction = "" if self.shows_schema(endpoint) else lowered.outline
+        dropped = dict.fromkeys(self._refused & ModelSettings.model_fields.keys())
+        conversation = Conversation.of(request, instruction)
+        return Attempt(request, settings.model_copy(update=dropped), conversation, lowered, self._refused)
+
+    async def _reply(self, client: Client, attempt: Attempt) -> AsyncGenerator[Chunk, None]:
+        """The exchange in order: Restore, the text, a priced Usage, Finish."""
+        restore = attempt.lowered and attempt.lowered.restore
+        usage: Usage | None = None
+        finish: Finish | None = None
+        try:
+            async with aclosing(self.exchange(client, attempt)) as chunks:
+                async for chunk in chunks:
+                    if isinstance(chunk, Finish):
+                        finish = chunk
+                    elif isinstance(chunk, Usage):
+                        if usage is None:  # A reply that is abandoned has still been paid for.
+                            yield self._priced(chunk)
+                        usage = chunk
+                    else:
+                        if restore:
+                            yield restore
+                            restore = None
+                        yield chunk
+        except (Fault, httpx2.HTTPError) as error:
+            if finish is None or isinstance(error, Fault):
+                if usage:
+                    yield self._priced(usage)
+                raise
+        yield self._priced(usage or (None if finish else Usage()))
+        if finish:
+            yield finish
+
+    def _priced(self, usage: Usage | None) -> Usage:
+        return (usage or Usage()).model_copy(update={"requests": 1, "cost": self.cost(usage)})
+
+    def _adapt(self, fault: Fault, attempt: Attempt) -> bool:
+        """Give up whatever the server objects to, for good. False if there is nothing to give up."""
+        if not fault.blames_request:
+            return False
+        if attempt.lowered and fault.is_about("schema"):
+            self._refused_schemas.add(to_compact_json(attempt.request.schema))
+            self.warn_of_schema()
+            return True
+        for name, pattern in self.dispensable.items():
+            sent = name not in attempt.refused and getattr(attempt.settings, name, True) is not None
+            if sent and fault.status in (400, 422) and fault.mentions(pattern):
+                self._refused |= {name}
+                if name in ModelSettings.model_fields:
+                    self.drop(name)
+                return True
+        return False
+
+    def _lost(self, error: Exception, endpoint: Endpoint) -> ModelError:
+        name, cause = self.settings.name, endpoint.quote(str(error) or type(error).__name__)
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout) and not self._reached:
+            message = f"{name}: can't connect to {endpoint.place}; {self.if_unreachable} ({cause})"
+            return ModelError(message, "fatal")
+        return ModelError(f"{name}: the reply from {endpoint.place} was lost ({cause})")
+
+
+def timeout_of(endpoint: Endpoint) -> httpx2.Timeout:
+    return httpx2.Timeout(endpoint.patience, connect=10)
+
+
+def without_nulls(body: JsonObject) -> JsonObject:
+    return {key: value for key, value in body.items() if value is not None}

@@ -1,0 +1,40 @@
+import os
+from contextlib import AsyncExitStack
+
+import pytest
+
+from tests.models.asking import model_for
+from tests.models.servers import SERVERS
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(autouse=True)
+def no_provider_variables(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(params=SERVERS, ids=lambda kind: kind.model.partition(":")[0])
+def server(request):
+    """Each provider's stand-in in turn, unless the test names some with `only`."""
+    with request.param() as server:
+        yield server
+    assert not server.broken
+
+
+@pytest.fixture
+async def connect():
+    """Makes a model from its settings, and closes it after the test."""
+    async with AsyncExitStack() as stack:
+
+        def connect(settings):
+            model = model_for(settings)
+            stack.push_async_callback(model.aclose)
+            return model
+
+        yield connect

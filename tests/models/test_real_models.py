@@ -1,0 +1,125 @@
+"""The 135M model, in this process and behind llama-server. It is right only about simple extraction."""
+
+import os
+import subprocess
+import sys
+
+import anyio
+import pytest
+from jsonschema import Draft202012Validator
+
+from agentrun.runtime.models import local
+from agentrun.runtime.models.providers import DEFAULT_MODEL
+from agentrun.schemas.model import Finish, ModelError
+from agentrun.schemas.request import Attachment
+from agentrun.schemas.settings import ModelSettings
+from tests.llama_server import llama_server, small_model  # noqa: F401
+from tests.models.asking import STRING, agent_schema, ask, failure, record, request
+
+pytestmark = [pytest.mark.anyio, pytest.mark.xdist_group("real_model")]
+
+PERSON = record(output=record(c1=record(name=STRING, city=STRING)))
+ENDLESS = record(output={"type": "array", "items": STRING, "minItems": 400})
+
+
+def extraction(text):
+    return request(f"Extract the person's name and their city from the text.\n\ntext: {text}", schema=PERSON)
+
+
+@pytest.fixture
+def embedded(connect):
+    small_model()
+    return connect(f"local:{local.STAND_IN}")
+
+
+@pytest.fixture(params=["local", "openai", "ollama"])
+def model(request, connect):
+    if request.param == "local":
+        small_model()
+        return connect(f"local:{local.STAND_IN}")
+    return connect(
+        ModelSettings(name=f"{request.param}:smol", base_url=request.getfixturevalue("llama_server"))
+    )
+
+
+async def test_a_name_and_a_city_are_extracted(model):
+    answer = await ask(model, extraction("Priya Nair runs a bakery in Chennai."))
+    assert answer.solution == {"output": {"c1": {"name": "Priya Nair", "city": "Chennai"}}}
+    assert answer.finish == Finish()
+    assert answer.usage.requests == 1 and answer.usage.input_tokens > answer.usage.output_tokens > 10
+
+
+async def test_an_agents_schema_is_enforced_on_a_model_that_is_asked_for_something_else(model, caplog):
+    code = {"type": "string", "pattern": r"^\d{3}-[A-C]\.$"}
+    schema = agent_schema({"zq_lock": {"code": code}, "zq_mark": {"tone": {"enum": ["é†", "ü†"]}}})
+    schema["properties"]["calls"] |= {"minItems": 1, "maxItems": 1}
+    schema["properties"]["output"] = {"type": "integer", "minimum": 71, "maximum": 73}
+    schema["$defs"]["Reference"]["pattern"] = "^†.{1,4}$"
+    for call in schema["properties"]["calls"]["items"]["anyOf"]:
+        call["properties"]["_when"] = {"type": "string", "maxLength": 4}
+    answer = await ask(model, request("Write a poem about the sea. Don't use JSON.", schema=schema))
+    Draft202012Validator(schema).validate(answer.solution)
+    assert not caplog.messages
+
+
+async def test_a_reply_stops_at_max_tokens(model):
+    answer = await ask(model, request(schema=ENDLESS, config={"max_tokens": 4}))
+    assert (answer.finish.reason, answer.usage.output_tokens) == ("length", 4)
+
+
+async def test_a_prompt_past_the_window_is_too_long(model):
+    assert (await failure(model, request("far too long " * 4000))).kind == "too_long"
+
+
+async def test_an_attachment_fails_by_name(model):
+    picture = Attachment("[photo]", "image/png", "data:image/png;base64,AAAA")
+    error = await failure(model, request(attachments=(picture,)))
+    assert error.kind == "rejected" and "[photo]" in str(error)
+
+
+async def test_a_cancelled_reply_frees_the_model_for_the_next(embedded):
+    with anyio.CancelScope() as scope:
+        async for _ in embedded.stream(request(schema=ENDLESS, config={"max_tokens": 8000})):
+            scope.cancel()
+    assert scope.cancelled_caught
+    assert (await ask(embedded, request(config={"max_tokens": 1}))).finish.reason == "length"
+
+
+async def test_a_schema_that_the_engine_refuses_goes_in_the_prompt(embedded, caplog):
+    impossible = record(output={"type": "integer", "minimum": 5, "maximum": 3})
+    assert (await ask(embedded, request(schema=impossible, config={"max_tokens": 3}))).text.startswith("{")
+    assert "goes in the prompt" in caplog.text
+
+
+async def test_the_small_model_stands_in_for_a_default_that_cannot_be_had(connect, monkeypatch, caplog):
+    folder = small_model()
+
+    def locate(source, progress):
+        if source != local.STAND_IN:
+            raise ModelError("it can't be downloaded", "fatal")
+        return folder
+
+    monkeypatch.setattr(local, "locate", locate)
+    assert (await ask(connect(DEFAULT_MODEL), request(config={"max_tokens": 1}))).text
+    assert "suits only simple extraction" in caplog.text
+    assert (await failure(connect("local:some/other"))).kind == "fatal"
+
+
+async def test_a_folder_that_holds_no_model_says_what_is_missing(connect, tmp_path):
+    assert "no such folder" in str(await failure(connect(f"local:{tmp_path / 'nowhere'}")))
+    assert "has no config.json" in str(await failure(connect(f"local:{tmp_path}")))
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (tmp_path / name).write_text("{}")
+    assert "can't be loaded" in str(await failure(connect(f"local:{tmp_path}")))
+
+
+def test_a_cached_model_needs_no_network_and_prints_nothing():
+    small_model()
+    program = f"""
+import anyio
+from tests.models.asking import ask, model_for, request
+assert anyio.run(ask, model_for("local:{local.STAND_IN}"), request(config={{"max_tokens": 1}})).text
+"""
+    offline = os.environ | {"HF_HUB_OFFLINE": "1"}
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=offline)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
