@@ -26,6 +26,11 @@ def parse_json(text: str) -> Json:
     return value
 
 
+def end_of_json(text: str, start: int) -> int:
+    """Where the value that begins at `start` ends."""
+    return _lenient.raw_decode(text, start)[1]
+
+
 def measure(value: Json) -> tuple[int, int]:
     """How many values this is in all, and how deep its lists and objects go."""
     count, depth, level = 1, 0, [value]
@@ -53,3 +58,4 @@ def _finite(text: str) -> float:
 
 
 _decode = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite).decode
+_lenient = json.JSONDecoder()

@@ -16,7 +16,7 @@ AS_WINDOWS: Final = "agentrun.windows"
 
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _MARKED = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
-_UNMARKED = {"utf-16-le": re.compile(rb"(?:[\t-~]\0){4}"), "utf-16-be": re.compile(rb"(?:\0[\t-~]){4}")}
+_UNMARKED = {"utf-16-le": re.compile(rb"(?:[^\0]\0){4}"), "utf-16-be": re.compile(rb"(?:\0[^\0]){4}")}
 
 
 def _as_windows(error: UnicodeError) -> tuple[str, int]:

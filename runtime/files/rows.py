@@ -1,0 +1,131 @@
+"""The rows of a batch, from a file of any supported format, a folder, a glob or standard input."""
+
+import hashlib
+import os
+import re
+import shutil
+import sys
+import weakref
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Final
+
+from agentrun.runtime.files.columns import Wanted
+from agentrun.runtime.files.delimited import open_delimited
+from agentrun.runtime.files.globs import files_matching, is_pattern
+from agentrun.runtime.files.lines import TextFile, lines_of_stream
+from agentrun.runtime.files.records import read_list, rows_of_array, rows_of_lines, to_row
+from agentrun.runtime.files.row import Row
+from agentrun.runtime.files.table import Table
+from agentrun.runtime.files.text import file_error, reading
+from agentrun.runtime.files.workbook import open_workbook
+from agentrun.schemas.errors import Mistake
+from agentrun.schemas.values import Json, JsonObject
+
+__all__ = ["JSON_LINES", "WORKBOOKS", "Row", "Rows", "open_rows", "read_rows", "row_of"]
+
+JSON_LINES: Final = (".jsonl", ".ndjson")
+WORKBOOKS: Final = (".xlsx", ".xlsm")
+
+# A smaller JSON file is read whole, which gives its mistakes a line and a column.
+_STREAMED_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each iteration reads the source again, unless that is standard input."""
+
+    _read: Callable[[], Iterator[Row]]
+    columns: list[str]
+    """The input's own headers. Standard input's aren't known."""
+    total: int | None = None
+    fingerprint: str | None = None
+    """A hash of the file's content, or of the list of a folder's or a glob's paths."""
+
+    def __iter__(self) -> Iterator[Row]:
+        return self._read()
+
+
+def open_rows(source: str, schema: JsonObject | None, given: Collection[str] = ()) -> Rows:
+    """`given` names the inputs that need no column. A fault of the whole source raises PlanError."""
+    wanted, path = Wanted(schema, given), Path(source)
+    if source == "-":
+        stream = sys.stdin.buffer
+        return Rows(lambda: rows_of_lines(lines_of_stream(stream, "<stdin>"), wanted), [])
+    with reading(path):
+        if path.is_dir() or (is_pattern(source) and not path.exists()):
+            return _of_files(source, wanted)
+        if path.exists() and not path.is_file():
+            return _of_pipe(path, wanted)
+    return _of_file(path, source, wanted)
+
+
+def row_of(value: Json, schema: JsonObject | None) -> Row:
+    """A row that comes from Python."""
+    return to_row(value, Wanted(schema))
+
+
+def read_rows(path: Path, name: str, wanted: Wanted) -> Rows:
+    """The rows of one file, in the format that the extension of `name` says."""
+    suffix = Path(name).suffix.lower()
+    if suffix in WORKBOOKS:
+        return _of_table(open_workbook(path, name, wanted))
+    file = TextFile(path, name)
+    if suffix in JSON_LINES or (suffix == ".json" and _holds_lines(file)):
+        return _of_records(partial(rows_of_lines, file, wanted), name, wanted)
+    if suffix == ".json" and path.stat().st_size > _STREAMED_BYTES:
+        return _of_records(partial(rows_of_array, file, wanted), name, wanted)
+    if suffix in (".json", ".yaml", ".yml"):
+        return _of_records(read_list(file, wanted).__iter__, name, wanted)
+    return _of_table(open_delimited(file, wanted))
+
+
+def _of_file(path: Path, name: str, wanted: Wanted) -> Rows:
+    with reading(path), path.open("rb") as file:
+        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
+    return replace(read_rows(path, name, wanted), fingerprint=fingerprint)
+
+
+def _of_pipe(path: Path, wanted: Wanted) -> Rows:
+    """A table is read more than once, so what comes from `<(command)` is kept in a file."""
+    if not path.is_fifo():
+        raise file_error(path, "this is a device, not a file", "use `-` for JSON Lines on standard input")
+    with path.open("rb") as pipe, NamedTemporaryFile(delete=False) as copy:
+        weakref.finalize(wanted, os.unlink, copy.name)  # Every reader of the rows holds `wanted`.
+        shutil.copyfileobj(pipe, copy)
+    return _of_file(Path(copy.name), str(path), wanted)
+
+
+def _of_files(source: str, wanted: Wanted) -> Rows:
+    if not (paths := files_matching(source)):
+        raise file_error(source, "no files are there", "to look inside folders too, write `FOLDER/**/*`")
+    rows = _of_records(lambda: (to_row({"path": path}, wanted) for path in paths), source, wanted)
+    return replace(rows, fingerprint=hashlib.sha256(os.fsencode("\0".join(paths))).hexdigest())
+
+
+def _of_table(table: Table) -> Rows:
+    return Rows(table.__iter__, table.columns, table.total)
+
+
+def _of_records(read: Callable[[], Iterator[Row]], name: str, wanted: Wanted) -> Rows:
+    columns: dict[str, None] = {}
+    total = 0
+    for row in read():
+        total += 1
+        if not row.error:
+            columns.update(dict.fromkeys(row.record))
+    try:
+        if columns:
+            wanted.check_present(list(columns))
+    except Mistake as mistake:
+        raise file_error(name, mistake.message, mistake.hint) from None
+    return Rows(read, list(columns), total)
+
+
+def _holds_lines(file: TextFile) -> bool:
+    """Many programs name JSON Lines `.json`."""
+    with file.open() as stream:
+        return bool(re.match(r"\ufeff?\s*\{.*\}\s*\n\s*\{", stream.read(_STREAMED_BYTES)))

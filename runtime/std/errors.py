@@ -1,0 +1,52 @@
+"""How the built-in activities fail. A class's name is the `type` that a catching alternative receives."""
+
+from agentrun.schemas.activity import ActivityError
+
+
+class TemplateError(ActivityError):
+    retryable = False
+
+
+class FileError(ActivityError):
+    """A file can't be read, parsed or written."""
+
+
+class FileNotFound(FileError):
+    pass
+
+
+class PathRefused(ActivityError):
+    """A path leads out of the working directory, or into the store."""
+
+    retryable = False
+
+
+class EditError(ActivityError):
+    """The text to replace isn't there exactly once."""
+
+    retryable = False
+
+
+class ProgramError(ActivityError):
+    """A program can't be started."""
+
+
+class TooLarge(ActivityError):
+    retryable = False
+
+
+class RequestError(ActivityError):
+    """An HTTP request can't be sent as it is, or its redirects can't be followed."""
+
+    retryable = False
+
+
+class ConnectionFailed(ActivityError):
+    pass
+
+
+class HttpError(ActivityError):
+    def __init__(self, message: str, status: int, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+        self.retryable = status in (408, 429) or status >= 500
