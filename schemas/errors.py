@@ -69,13 +69,17 @@ class Retry(Exception):
     """Raised by a callback to make the model's reply invalid. The model is told the reason."""
 
 
+class SetAside(Retry):
+    """A Retry that spoils only the reply's `output`."""
+
+
 class Fatal(Exception):
     """A fault that would hit every Call, such as a wrong API key. It stops the run, which can be resumed."""
 
 
-def near_match(word: str, known: Iterable[str]) -> str | None:
+def near_match(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     by_folded = {name.casefold(): name for name in known}
-    matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.7)
+    matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
     return by_folded[matches[0]] if matches else None
 
 

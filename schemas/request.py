@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict
 
+from agentrun.schemas.definitions import definitions_of, embed
+from agentrun.schemas.short import read_part
 from agentrun.schemas.values import Json, JsonObject
 
 if TYPE_CHECKING:
@@ -58,11 +60,8 @@ class Request:
 
     def with_property(self, name: str, schema: Json, *, required: bool = True) -> Self:
         """Ask for one more property of the Solution, or replace it. Short schemas and Python types work."""
-        from agentrun.schemas.definitions import embed
-        from agentrun.schemas.short import expand_for_property
-
-        definitions = dict(self.schema.get("$defs", {}))
-        added = embed(expand_for_property(schema, definitions), definitions, name)
+        definitions = dict(definitions_of(self.schema))
+        added = embed(read_part(schema, definitions), definitions)
         properties = {**self.schema.get("properties", {}), name: added}
         order = sorted(properties, key=lambda key: _PROTOCOL_ORDER.get(key, 0))
         needed = {*self.schema.get("required", ())} - {name} | ({name} if required else set())

@@ -38,7 +38,7 @@ class ModelSettings(Frozen):
 class Limits(Frozen):
     turns: PositiveInt = 25
     """Turns of one Loop."""
-    depth: Annotated[int, Field(ge=0)] = 8
+    depth: Annotated[int, Field(ge=0, le=200)] = 8
     """Delegates inside delegates."""
     batch: PositiveInt | None = None
     """Latent Calls in one request: 10 by default, and 1 for `local:` models."""

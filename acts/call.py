@@ -1,0 +1,202 @@
+"""The Call Act: a Tool's name, its parameters, and the meta-properties that say how it runs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Final
+
+from agentrun.acts.expressions import Constant, Expression, Reference, references_in
+from agentrun.acts.output import NOWHERE, Destination
+from agentrun.acts.scopes import parse_scope
+from agentrun.acts.syntax import AUTHOR, Voice
+from agentrun.acts.tool import rewrite_calls, with_meta
+from agentrun.acts.variables import Template
+from agentrun.schemas.errors import Mistake, suggest
+from agentrun.schemas.handler import Handler
+from agentrun.schemas.messages import Message
+from agentrun.schemas.plan_file import CallOptions, ToolOptions, keys_for, read_leniently
+from agentrun.schemas.request import Request
+from agentrun.schemas.tool import Tool
+from agentrun.schemas.validation import Validator, about
+from agentrun.schemas.values import MISSING, DataPath, Json, JsonObject, Position, equal, quote
+
+_NO_PARAMS: Final = Template({})
+
+
+@Handler.register("call")
+def call(message: Message, request: Request) -> Request:
+    """A model that names the Tool first, and then its reason, picks better parameters."""
+
+    def lead(tool: Tool, schema: JsonObject) -> JsonObject:
+        first = with_meta(tool, {"properties": {"_tool": None}}, _reasoningForCall={"type": "string"})
+        required = dict.fromkeys(["_tool", *schema.get("required", ())])
+        return schema | {"properties": first["properties"] | schema["properties"], "required": list(required)}
+
+    return rewrite_calls(request, lead)
+
+
+@dataclass(slots=True)
+class PlannedCall:
+    """A Call as it was written, with its references found and its Tool's fixed values applied."""
+
+    written: Json
+    by_model: bool
+    name: str = ""
+    tool: Tool | None = None
+    params: Template = _NO_PARAMS
+    secrets: tuple[tuple[Position, str], ...] = ()
+    destination: Destination = NOWHERE
+    method: str = "set"
+    scopes: tuple[DataPath, ...] = ()
+    when: Expression | None = None
+    after: Expression | None = None
+    each: Template | None = None
+    until: Expression | None = None
+    confirm: Expression | None = None
+    max: int = 10
+    retries: int = 0
+    timeout: float | None = None
+    instance: str | None = None
+    reasoning: str | None = None
+    inline: Json = MISSING
+    mistakes: list[Mistake] = field(default_factory=list)
+
+    def references(self) -> Iterator[tuple[Position, Reference, bool]]:
+        """All that it may read, each with its place and whether it may be missing."""
+        if self.params.holes:
+            yield from self.params.references()
+        if self.each:
+            for position, reference, has_fallback in self.each.references():
+                yield ("_each", *position), reference, has_fallback
+        if self.when or self.after or self.until or self.confirm:
+            gates = {"_when": self.when, "_after": self.after, "_until": self.until, "_confirm": self.confirm}
+            for key, gate in gates.items():
+                for reference, _ in references_in(gate):
+                    yield (key,), reference, True
+
+
+def read_call(written: Json, tools: Mapping[str, Tool], voice: Voice) -> PlannedCall:
+    """Read as much as can be read, so that every mistake is found and none leads to others."""
+    planned = PlannedCall(written, voice.by_model)
+    if not isinstance(written, dict):
+        planned.mistakes.append(Mistake(f"a Call is a mapping with a `_tool`, not {quote(written)}"))
+        return planned
+    params, options = {}, {}
+    for key, value in written.items():
+        if key[:1] != "_":
+            params[key] = value
+        elif key != "_tool":
+            options[key] = value
+    tool = planned.tool = _find_tool(planned, tools)
+    planned.inline = options.pop("_output", MISSING)
+    if tool and (tool.fixed or tool.choices):
+        options = _constrained(options, tool, planned.mistakes)
+    _read_options(planned, options, voice)
+    planned.params = Template.of(params, voice, planned.mistakes)
+    if tool:
+        _apply_tool(planned, tool)
+    return planned
+
+
+def _find_tool(planned: PlannedCall, tools: Mapping[str, Tool]) -> Tool | None:
+    name = planned.written.get("_tool")
+    if not isinstance(name, str):
+        hint = "did you mean `_tool`, with an underscore?" if "tool" in planned.written else ""
+        planned.mistakes.append(Mistake("this Call has no `_tool` that names its Tool", hint))
+        return None
+    planned.name = name
+    if name not in tools:
+        hint = suggest(name, tools, "the Tools are")
+        planned.mistakes.append(Mistake(f"there is no Tool named `{name}`", hint, ("_tool",)))
+    return tools.get(name)
+
+
+def _constrained(options: JsonObject, tool: Tool, mistakes: list[Mistake]) -> JsonObject:
+    options = dict(options)
+    for key, schema in tool.choices.items():
+        if key in options:
+            mistakes += [about(key, mistake).under(key) for mistake in Validator(schema).mistakes(options[key])]
+        elif "default" in schema:
+            options[key] = schema["default"]
+    for key, value in tool.fixed.items():
+        if key in options and not equal(options[key], value):
+            mistakes.append(Mistake(f"`{tool.name}` fixes `{key}` as {quote(value)}", "leave it out", (key,)))
+    return options | tool.fixed
+
+
+@cache
+def _option_keys() -> frozenset[str]:
+    return frozenset(keys_for(CallOptions))
+
+
+def _read_options(planned: PlannedCall, written: JsonObject, voice: Voice) -> None:
+    for key in written.keys() - _option_keys():
+        is_tools = key in keys_for(ToolOptions)
+        hint = "set it on the Tool, under `tools`" if is_tools else suggest(key, sorted(_option_keys()))
+        planned.mistakes.append(Mistake(f"a Call can't have `{key}`", hint, (key,), on_key=True))
+        del written[key]
+    options = read_leniently(CallOptions, written, planned.mistakes)
+
+    def read(key: str, parse: Callable[[Any, Voice], Any]) -> Any:
+        if (value := written.get(key)) is None or any(mistake.at[:1] == (key,) for mistake in planned.mistakes):
+            return None
+        try:
+            return parse(value, _voice_for(key, value, planned.tool, voice))
+        except Mistake as mistake:
+            planned.mistakes.append(mistake.under(key))
+            return None
+
+    planned.destination = read("_outputPath", Destination.parse) or NOWHERE
+    if len(written) == (options.output_path is not None):
+        return
+    planned.scopes = read("_scopes", lambda scopes, _: tuple(map(parse_scope, scopes))) or ()
+    planned.when, planned.until = read("_when", _condition), read("_until", _condition)
+    planned.after = read("_after", lambda text, voice: voice.expression(text))
+    planned.each = read("_each", _items)
+    planned.method, planned.max = options.output_method, options.max
+    planned.retries, planned.timeout, planned.reasoning = options.retries, options.timeout, options.reasoning
+    planned.instance = None if options.instance is None else str(options.instance)
+
+
+def _voice_for(key: str, value: Json, tool: Tool | None, voice: Voice) -> Voice:
+    """What a Tool fixes or defaults to is its author's text, even in a model's Call."""
+    if not voice.by_model or (tool and (key in tool.fixed or tool.choices.get(key, {}).get("default") == value)):
+        return AUTHOR
+    return Voice(by_model=True, operators=voice.operators)
+
+
+def _condition(written: str | bool, voice: Voice) -> Expression:
+    return voice.expression(written, condition=True) if isinstance(written, str) else Constant(written)
+
+
+def _items(written: Json, voice: Voice) -> Template:
+    if isinstance(written, str):
+        return Template(written, (((), voice.expression(written)),))
+    mistakes: list[Mistake] = []
+    template = Template.of(written, voice, mistakes)
+    if mistakes:
+        raise mistakes[0]
+    return template
+
+
+def _apply_tool(planned: PlannedCall, tool: Tool) -> None:
+    """Add the bound parameters, and set the secrets aside: they stay names until an activity starts."""
+    value, holes = planned.params.value, planned.params.holes
+    if tool.bind:
+        for key in value.keys() & tool.bind.keys():
+            planned.mistakes.append(Mistake(f"`{tool.name}` doesn't take `{key}` from a Call", at=(key,), on_key=True))
+        bound = Template.of(tool.bind, AUTHOR, [])
+        value = value | bound.value
+        holes = (*(hole for hole in holes if hole[0][0] not in tool.bind), *bound.holes)
+        planned.params = Template(value, holes)
+    if secrets := {at: name for at, expression in holes if (name := _secret_name(expression))}:
+        planned.secrets = tuple(secrets.items())
+        planned.params = Template(value, tuple(hole for hole in holes if hole[0] not in secrets))
+    if isinstance(tool.confirm, str):
+        planned.confirm = AUTHOR.expression(tool.confirm, condition=True)
+
+
+def _secret_name(expression: Expression) -> str | None:
+    if isinstance(expression, Reference) and expression.path[:-1] == ("secret",) and not expression.tail:
+        return expression.path[1]
+    return None

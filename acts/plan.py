@@ -1,0 +1,22 @@
+"""The Plan Act: Calls, shown with their status."""
+
+from agentrun.schemas.handler import Handler
+from agentrun.schemas.messages import PlanMessage
+from agentrun.schemas.request import Request
+from agentrun.schemas.values import JsonObject, to_json
+
+
+@Handler.register("plan")
+def plan(message: PlanMessage, request: Request) -> Request:
+    """The Calls themselves are left out when the model's own reply has just shown them."""
+    if message.progress:
+        written = [to_json(call) for call in message.plan] or [entry["tool"] for entry in message.progress]
+        lines = [_line(entry, call) for entry, call in zip(message.progress, written, strict=True)]
+    else:
+        lines = [f"pending: {to_json(call)}" for call in message.plan]
+    return request.with_text("\n".join(["Plan:", *lines])) if lines else request
+
+
+def _line(entry: JsonObject, call: str) -> str:
+    note = f" ({entry['note']})" if entry.get("note") else ""
+    return f"{entry['id']} {entry['status']}: {call}{note}"

@@ -1,0 +1,175 @@
+"""Reading the text of references and expressions.
+
+From loosest to tightest, the operators are `||`, `&&`, `not` (in conditions only) and the comparisons.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Final
+
+from agentrun.acts.expressions import Constant, Expression, Operation, Reference, references_in
+from agentrun.schemas.errors import Mistake, suggest
+from agentrun.schemas.values import Json, quote
+
+MAX_LENGTH: Final = 10_000
+_MAX_NESTING: Final = 40
+
+PRIVATE_KINDS: Final = frozenset({"env", "secret"})
+
+_KEY = r"(?:[\w-]|[^\x00-\x7f\s†])++"
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+_PLAIN_PATH = re.compile(r"[†$][a-zA-Z]\w*(?:\.[\w-]+)*")
+_KIND = re.compile(rf"[†$]({_KEY})")
+_STEP = re.compile(rf"\.({_KEY})(?!\()|\.({_QUOTED})|\[([0-9]{{1,18}})\]")
+_TOKEN = re.compile(rf"""{_QUOTED}|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`|\|\||&&|[=!<>]=|[<>()\[\]{{}}'"`]""", re.S)
+_DOLLAR_KIND = re.compile(r"\$+[a-z]")
+_NOT = re.compile(r"not(?=[\s†$(])")
+_LEVELS: Final = ({"||"}, {"&&"}, {"==", "!=", "<", "<=", ">", ">="})
+
+
+@dataclass(frozen=True, slots=True)
+class Voice:
+    """Who wrote a piece of text, and so what it may say."""
+
+    by_model: bool = False
+    references: bool = True
+    operators: bool = True
+
+    def is_reference(self, text: str) -> bool:
+        if text.startswith("†"):
+            return self.references and not text.startswith("††")
+        return not self.by_model and text[:1] == "$" and "a" <= text[1:2] <= "z"
+
+    def unescape(self, text: str) -> str:
+        """The meaning of text that is no reference."""
+        if text.startswith("††"):
+            return text[1:] if self.references else text
+        return text[1:] if not self.by_model and _DOLLAR_KIND.match(text) else text
+
+    def expression(self, text: str, *, condition: bool = False) -> Expression:
+        if len(text) > MAX_LENGTH:
+            raise Mistake(f"an expression may have at most {MAX_LENGTH:,} characters")
+        if _PLAIN_PATH.fullmatch(text) and self.is_reference(text):
+            expression: Expression = Reference(tuple(text[1:].split(".")))
+        else:
+            expression = self._parse(text, 0, condition, 0)
+            if isinstance(expression, Constant):
+                raise Mistake(f"{quote(text)} has no reference", "a reference looks like `†state.name`")
+        if self.by_model:
+            self._check_rights(expression)
+        return expression
+
+    def _check_rights(self, expression: Expression) -> None:
+        if isinstance(expression, Operation) and not self.operators:
+            raise Mistake(f"the operator `{expression.operator}` isn't offered")
+        for reference, _ in references_in(expression):
+            if reference.path[0] in PRIVATE_KINDS:
+                raise Mistake(f"only the plan's author can read †{reference.path[0]}")
+
+    def _parse(self, text: str, level: int, condition: bool, depth: int) -> Expression:
+        text = text.strip()
+        if depth > _MAX_NESTING:
+            raise Mistake(f"an expression may nest at most {_MAX_NESTING} deep")
+        if level == len(_LEVELS):
+            if text.startswith("(") and text.endswith(")"):
+                return self._parse(text[1:-1], 0, condition, depth + 1)
+            return self._term(text)
+        if level == 2 and condition and _NOT.match(text):
+            return Operation("not", (self._parse(text[3:], level, condition, depth + 1),))
+        parts, signs = _split(text, _LEVELS[level])
+        operands = tuple(self._parse(part, level + 1, condition, depth) for part in parts)
+        if level == 2 and len(signs) > 1:
+            raise Mistake("comparisons can't be chained", "join them with `&&`")
+        return Operation(signs[0], operands) if signs else operands[0]
+
+    def _term(self, text: str) -> Expression:
+        if not text:
+            raise Mistake("an operator is missing its operand")
+        if text[0] == "†" or (text[0] == "$" and not self.by_model):
+            return _reference(text)
+        return Constant(_literal(text))
+
+
+AUTHOR: Final = Voice()
+
+
+def _split(text: str, signs: set[str]) -> tuple[list[str], list[str]]:
+    """Cut text at the operators that are outside all quotes and brackets."""
+    parts, found, start, depth = [], [], 0, 0
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token in ("'", '"', "`"):
+            raise Mistake(f"the quote {token} is never closed", _TEXT_HINT)
+        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if depth > _MAX_NESTING:
+            raise Mistake(f"an expression may nest at most {_MAX_NESTING} deep")
+        if depth == 0 and token in signs:
+            parts.append(text[start : match.start()])
+            found.append(token)
+            start = match.end()
+    if depth:
+        raise Mistake(f"the brackets in {quote(text)} don't match")
+    return [*parts, text[start:]], found
+
+
+_TEXT_HINT: Final = "a reference must be the whole string; build text with `std.format`"
+
+
+def _literal(text: str) -> Json:
+    if len(text) > 1 and text[0] == text[-1] == "'" and _TOKEN.fullmatch(text):
+        return text[1:-1].replace("\\'", "'")
+    try:
+        value = json.loads(text[1:-1].replace("\\`", "`") if text[0] == text[-1] == "`" else text)
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except ValueError:
+        if text.startswith("!"):
+            hint = "negate with `not`"
+        elif re.match(r"\w+\.\w", text):
+            hint = f"did you mean `†{text}`?"
+        else:
+            hint = f"text needs quotes: '{text}'"
+        raise Mistake(f"{quote(text)} is neither a reference nor a literal", hint) from None
+    return value
+
+
+def _reference(text: str) -> Reference:
+    if not (kind := _KIND.match(text)):
+        raise Mistake(f"{quote(text)} names no kind", "write `†input.name`, or `††` for a plain dagger")
+    path, end = [kind[1]], kind.end()
+    while step := _STEP.match(text, end):
+        path.append(step[1] or (_literal(step[2]) if step[2] else str(int(step[3]))))
+        end = step.end()
+    tail = text[end:]
+    return Reference(tuple(path), tail, _compile_tail(tail, text) if tail else None)
+
+
+def _compile_tail(tail: str, text: str) -> Any:
+    import jmespath
+    from jmespath.functions import Functions
+
+    start = tail.lstrip()
+    if start[0] not in ".[|":
+        word = start.split()[0]
+        hint = {"=": "compare with `==`", "and": "write `&&`", "or": "write `||`"}.get(word, _TEXT_HINT)
+        raise Mistake(f"unexpected {quote(start)} after a reference", hint)
+    try:
+        query = jmespath.compile(f"@{tail}")
+        functions = list(_functions_in(query.parsed))
+    except (ValueError, RecursionError) as error:
+        cause = str(error).partition("\n")[0].partition(": Parse error")[0].rstrip(":")
+        raise Mistake(f"{quote(text)} has a bad JMESPath tail: {cause}", _TEXT_HINT) from None
+    known = Functions.FUNCTION_TABLE  # type: ignore[attr-defined]
+    for name in functions:
+        if name not in known:
+            raise Mistake(f"JMESPath has no function `{name}`", suggest(name, known))
+    return query
+
+
+def _functions_in(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        if node["type"] == "function_expression":
+            yield node["value"]
+        for child in node["children"]:
+            yield from _functions_in(child)

@@ -1,0 +1,114 @@
+"""What the core asks an engine to do. Effects are plain data, so they can be stored or sent elsewhere."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from agentrun.schemas.call import Call
+from agentrun.schemas.result import Question
+from agentrun.schemas.settings import ModelSettings
+from agentrun.schemas.values import JsonObject, Position
+
+
+@dataclass(slots=True)
+class RunActivity:
+    key: str
+    plan: str
+    """The address of the plan whose Tool this is."""
+    call: Call
+    scoped: JsonObject
+    secrets: tuple[tuple[Position, str], ...] = ()
+    """The parameters that are still names, to be read from the environment."""
+    retries: int = 0
+    timeout: float | None = None
+    once: bool = False
+    serial: str | None = None
+    """Activities that share this run one at a time."""
+
+
+@dataclass(slots=True)
+class AskLatent:
+    key: str
+    plans: tuple[str, ...]
+    """The Tool's plan, last, after those that delegated to it."""
+    call: Call
+    scoped: JsonObject
+    model: ModelSettings | None = None
+    alternatives: tuple[str, ...] = ()
+    order: tuple[int, ...] = ()
+    retries: int = 0
+    timeout: float | None = None
+
+
+@dataclass(slots=True)
+class TakeTurn:
+    """Compose a Request and stream its Solution. Before its outcome, it reports progress.
+
+    | Progress | Means |
+    |---|---|
+    | `references`, `operators`, `unseen` | What the schema offers, and the paths that weren't shown in full |
+    | `history`, and perhaps `opening` | These replace the Loop's own from now on |
+    | `call`, `problem`, `inline` | A complete Call, why the schema refuses it, and whether it offers `_output` |
+
+    The outcome's value has the reply's `text`, the `solution` as far as it could be read, the `problem`
+    that spoils all of it, whether it `is_final` or its output is `set_aside`, and the `messages` from callbacks.
+    """
+
+    key: str
+    plans: tuple[str, ...]
+    turn: int
+    opening: list[JsonObject]
+    """Data messages with the values from before the history."""
+    history: list[JsonObject] = field(default_factory=list)
+    data: list[JsonObject] = field(default_factory=list)
+    """Data messages with the values as they are now."""
+    request: JsonObject = field(default_factory=dict)
+    """The fields of the `request` message."""
+    model: ModelSettings | None = None
+    parent: str | None = None
+
+
+@dataclass(slots=True)
+class AskPerson:
+    """An approval's outcome is the parameters to run with, and a question's is the answer."""
+
+    key: str
+    plan: str
+    question: Question
+    need: Literal["always", "if_risky", "if_confirming"] = "always"
+    """Without a need, it is approved at once, unless a `confirm` function is there to ask."""
+    subject: str = ""
+    """The key of the effect that is being approved."""
+
+
+@dataclass(slots=True)
+class Sleep:
+    key: str
+    seconds: float
+    fails: bool = False
+    """Whether it is a time-out, whose end is a failure that a resume may try again."""
+
+
+@dataclass(slots=True)
+class Stall:
+    """A Loop is repeating itself. This fails, unless the run was resumed after failing here."""
+
+    key: str
+    cause: str
+
+
+Effect: TypeAlias = RunActivity | AskLatent | TakeTurn | AskPerson | Sleep | Stall
+
+
+@dataclass(slots=True)
+class Cancel:
+    """These effects' outcomes are no longer wanted."""
+
+    keys: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Verdict:
+    """What became of some outcomes. A failure that was `handled` is final. A `useless` result failed its Call."""
+
+    keys: tuple[str, ...]
+    verdict: Literal["handled", "useless"]

@@ -1,0 +1,225 @@
+"""The data-flow graph of one list of Calls. Its edges are found through an index of paths."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import Final
+
+from agentrun.acts.call import PlannedCall
+from agentrun.acts.output import READ_ONLY, Write
+from agentrun.acts.state import Draft
+from agentrun.runtime.core.cycles import cycles_in
+from agentrun.runtime.core.machine import Signal
+from agentrun.runtime.core.program import Instance
+from agentrun.runtime.core.timeline import Timeline, View
+from agentrun.schemas.outcome import Failure
+from agentrun.schemas.result import CallRecord
+from agentrun.schemas.values import MISSING, DataPath, JsonObject, overlap, spell, value_at
+
+BOUND_KINDS: Final = frozenset({"env", "secret", "item", "params"})
+"""These come with the Call or the run, and are no part of the data."""
+
+_MOST_EDGES_SHOWN: Final = 100
+
+
+class Node:
+    """One Call, for one instance."""
+
+    __slots__ = (
+        *("call", "cycle", "ended", "failure", "guards", "index", "is_held", "is_inline", "is_rejected", "poison"),
+        *("previous", "reads", "record", "scopes", "timelines", "unwritten", "writes"),
+    )
+
+    def __init__(self, call: PlannedCall, record: CallRecord, index: int) -> None:
+        self.call, self.record, self.index = call, record, index
+        self.reads: dict[DataPath, View] = {}
+        self.scopes: dict[DataPath, View] = {}
+        self.guards: dict[DataPath, View] = {}
+        """For each path that it may write, the version that decides whether the write fits."""
+        self.previous: Node | None = None
+        """The `_serial` Call before it."""
+        self.is_held = False
+        """Whether it depends on a forward reference, and so on the end of the list."""
+        self.cycle: Sequence[Node] = ()
+        self.timelines: list[Timeline] = []
+
+        self.ended: Signal[None] = Signal()
+        self.writes: Sequence[Write] = ()
+        self.unwritten: Sequence[DataPath] = ()
+        self.failure: Failure | None = None
+        """Set only if nothing caught it."""
+        self.poison: Node | None = None
+        self.is_inline = self.is_rejected = False
+
+    def end(self, writes: Sequence[Write]) -> None:
+        self.writes = writes
+        paths = self.call.destination.paths
+        if len(paths) != 1 or not writes:
+            self.unwritten = [path for path in paths if all(write.path != path for write in writes)]
+        self.ended.set(None)
+        for timeline in self.timelines:
+            timeline.advance()
+
+    def views(self) -> list[View]:
+        return [*self.reads.values(), *self.scopes.values(), *self.guards.values()]
+
+    def waits_for(self) -> list["Node | View"]:
+        return [*self.views(), self.previous] if self.previous else [*self.views()]
+
+    def sources(self) -> list["Node"]:
+        """The Calls whose data it reads, for drawing. Writes that a later `set` hides are left out."""
+        found = {self.previous: None} if self.previous else {}
+        for path, view in (self.scopes | self.reads).items():
+            found |= dict.fromkeys(visible_writers(view, path, _MOST_EDGES_SHOWN))
+        return sorted(found, key=attrgetter("index"))
+
+
+def visible_writers(view: View, path: DataPath, limit: int) -> Iterator[Node]:
+    """The writers whose values a view may hold, the last one first."""
+    for index in range(view.count - 1, max(view.count - limit, 0) - 1, -1):
+        yield (writer := view.timeline.writers[index])
+        if replaces(writer.call, path):
+            return
+
+
+def replaces(call: PlannedCall, path: DataPath) -> bool:
+    """Whether a Call always sets all that is at a path."""
+    is_certain = call.method == "set" and call.when is None and len(call.destination.alternatives) == 1
+    return is_certain and any(path[: len(written)] == written for written in call.destination.paths)
+
+
+class Lane:
+    """The paths of one instance's view of the data: who writes them, and who watches."""
+
+    def __init__(self, data: JsonObject) -> None:
+        self.data = data
+        self.last_serial: Node | None = None
+        self._writers_at: defaultdict[DataPath, list[Node]] = defaultdict(list)
+        self._writers_under: defaultdict[DataPath, list[Node]] = defaultdict(list)
+        self._timelines: dict[DataPath, Timeline] = {}
+        self._parents: dict[DataPath, Timeline] = {}
+        self._watchers_under: defaultdict[DataPath, list[Timeline]] = defaultdict(list)
+
+    def add_writer(self, node: Node, path: DataPath) -> None:
+        self._writers_at[path].append(node)
+        for length in range(1, len(path) + 1):
+            prefix = path[:length]
+            if length < len(path):
+                self._writers_under[prefix].append(node)
+            if timeline := self._timelines.get(prefix):
+                timeline.add(node)
+        for timeline in self._watchers_under.get(path, ()):
+            timeline.add(node)
+
+    def timeline(self, path: DataPath) -> Timeline:
+        """Of all the writers that overlap a path."""
+        if (timeline := self._timelines.get(path)) is None:
+            timeline = self._timelines[path] = self._watch(path, len(path) - 1, self._writers_under.get(path, []))
+        return timeline
+
+    def parent_timeline(self, path: DataPath) -> Timeline:
+        """Of only the writers of a path's parents."""
+        parent = path[:-1]
+        if (timeline := self._parents.get(parent)) is None:
+            timeline = self._parents[parent] = self._watch(parent, len(parent), [])
+        return timeline
+
+    def _watch(self, path: DataPath, watched: int, beneath: list[Node]) -> Timeline:
+        timeline = Timeline(self.data, path)
+        writers = list(beneath)
+        for length in range(1, len(path) + 1):
+            prefix = path[:length]
+            writers += self._writers_at.get(prefix, ())
+            if length <= watched:
+                self._watchers_under[prefix].append(timeline)
+        for writer in sorted(writers, key=attrgetter("index")) if len(writers) > 1 else writers:
+            timeline.add(writer)
+        return timeline
+
+
+class Graph:
+    def __init__(self, data: Mapping[Instance, JsonObject]) -> None:
+        self.nodes: list[Node] = []
+        self.lanes = {instance: Lane(view) for instance, view in data.items()}
+        self.closed: Signal[None] = Signal()
+        self._forward: list[View] = []
+
+    def add(self, call: PlannedCall, record: CallRecord, *, serial: bool = False) -> Node:
+        node = Node(call, record, len(self.nodes))
+        self.nodes.append(node)
+        lane = self.lanes.get(record.instance) or self.lanes[None]
+        self._link(node, lane)
+        if serial:
+            node.previous, lane.last_serial = lane.last_serial, node
+            node.is_held |= bool(node.previous and node.previous.is_held)
+        for written_in in self.lanes.values() if record.instance is None else [lane]:
+            for path in call.destination.paths:
+                written_in.add_writer(node, path)
+        return node
+
+    def observe(self, call: PlannedCall) -> Node:
+        """Link a reader that comes after all the Calls and is none of them, such as `return`."""
+        node = Node(call, CallRecord("", ""), len(self.nodes))
+        self._link(node, self.lanes[None])
+        return node
+
+    def _link(self, node: Node, lane: Lane) -> None:
+        call = node.call
+        for _, reference, _ in call.references():
+            if (path := reference.path)[0] not in BOUND_KINDS and path not in node.reads:
+                node.reads[path] = self._view(path, call, lane)
+        for path in call.scopes:
+            if path[0] not in BOUND_KINDS:
+                node.scopes[path] = lane.timeline(path).view()
+        for path in call.destination.paths:
+            if call.method == "set" or path in (call.destination.catching or ()):
+                node.guards[path] = lane.parent_timeline(path).view()
+            else:
+                node.guards[path] = lane.timeline(path).view(kept=False)
+        if self._forward:
+            node.is_held = any(view.is_forward or view.timeline.has_held for view in node.views())
+
+    def _view(self, path: DataPath, call: PlannedCall, lane: Lane) -> View:
+        timeline = lane.timeline(path)
+        if (
+            timeline.writers
+            or (path[0] in READ_ONLY and path[0] != "result")
+            or value_at(lane.data, path) is not MISSING
+            or any(overlap(path, written) for written in call.destination.paths)
+        ):
+            return timeline.view()
+        self._forward.append(View(timeline, forward=True))
+        return self._forward[-1]
+
+    def close(self) -> list[list[Node]]:
+        """No more Calls will come. Settle what the forward references wait for, and find the cycles."""
+        for view in self._forward:
+            view.timeline.pin(view)
+        starts: list[Node | View] = [view for view in self._forward if view.count]
+        groups = cycles_in(starts, lambda vertex: vertex.waits_for())
+        cycles = [sorted((v for v in group if isinstance(v, Node)), key=attrgetter("index")) for group in groups]
+        for cycle in cycles:
+            for node in cycle:
+                node.cycle = cycle
+        self.closed.set(None)
+        return cycles
+
+    def data(self) -> dict[Instance, JsonObject]:
+        """Each view of the data, after the Calls that have ended."""
+        drafts = {instance: Draft(lane.data) for instance, lane in self.lanes.items()}
+        for node in self.nodes:
+            instance = node.record.instance
+            for write in node.writes:
+                for draft in drafts.values() if instance is None else [drafts[instance]]:
+                    draft.apply(write)
+        return {instance: draft.share() for instance, draft in drafts.items()}
+
+
+def describe_cycle(cycle: Sequence[Node]) -> str:
+    def describe(node: Node) -> str:
+        reads = ", ".join(f"†{spell(path)}" for path in list(node.reads | node.scopes)[:3]) or "nothing"
+        writes = ", ".join(f"†{spell(path)}" for path in node.call.destination.paths[:3]) or "nothing"
+        return f"`{node.call.name}` reads {reads} and writes {writes}"
+
+    more = f"; and {len(cycle) - 6} more" if len(cycle) > 6 else ""
+    return f"these Calls wait for each other in a cycle: {'; '.join(map(describe, cycle[:6]))}{more}"

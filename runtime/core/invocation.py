@@ -1,0 +1,196 @@
+"""One use of a Tool with known parameters: checked, approved, and done by code, a model, a person or a plan."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Final, Literal
+
+from agentrun.acts.delegate import input_for
+from agentrun.acts.output import spell_alternative
+from agentrun.runtime.core.effects import AskLatent, AskPerson, Effect, RunActivity
+from agentrun.runtime.core.graph import Node
+from agentrun.runtime.core.reading import Reader
+from agentrun.schemas.call import Call
+from agentrun.schemas.errors import Mistake
+from agentrun.schemas.events import CallStarted
+from agentrun.schemas.outcome import Failure, Outcome
+from agentrun.schemas.result import Question
+from agentrun.schemas.short import read_schema
+from agentrun.schemas.values import MISSING, JsonObject, equal, overlap, to_json, value_at
+
+if TYPE_CHECKING:
+    from agentrun.runtime.core.frame import Frame
+
+ASK: Final = "std.ask"
+
+
+class Invocation:
+    __slots__ = ("frame", "item", "key", "node", "params", "reader", "round", "scoped", "secrets", "tool")
+
+    def __init__(
+        self,
+        frame: "Frame",
+        node: Node,
+        reader: Reader,
+        params: JsonObject,
+        scoped: JsonObject,
+        round: int,
+        item: int | None,
+    ) -> None:
+        assert node.call.tool
+        self.frame, self.node, self.reader, self.tool = frame, node, reader, node.call.tool
+        self.params, self.scoped, self.secrets = params, scoped, node.call.secrets
+        self.round, self.item = round, item
+        self.key = ""
+
+    @property
+    def id(self) -> str:
+        item = "" if self.item is None else f"/{self.item}"
+        return f"{self.node.record.id}{item}{f'~{self.round + 1}' if self.round else ''}"
+
+    async def perform(self) -> Outcome:
+        node, tool, record = self.node, self.tool, self.node.record
+        self._take(self.params)
+        identity = [record.turn, record.instance, self.item, self.round, tool.name, self.scoped, self.params]
+        if tool.is_latent:
+            identity += [tool.description, tool.parameters, tool.output, tool.examples, self._alternatives()]
+        self.key = self.frame.key_for(identity)
+
+        is_edited = await self._be_approved()
+        if record.started is None:
+            record.started = 0.0
+            self.frame.run.machine.emit(CallStarted(record))
+        if tool.is_delegate:
+            return self._checked(await self.frame.delegate(self))
+        if tool.activity == ASK:
+            return self._checked(await self._ask())
+        if tool.activity:
+            return await self._run_activity()
+        if not is_edited and self._has_sound_inline_result():
+            node.is_inline = True
+            return self._checked(Outcome(node.call.inline))
+        return await self._ask_model()
+
+    def _take(self, params: JsonObject) -> None:
+        tool, call = self.tool, self.node.call
+        if tool.is_delegate and "input" in self.scoped:
+            params = input_for(params, self.scoped, tool.parameters)
+        self.params = tool.with_defaults(params)
+        if call.each is None:
+            self.node.record.params = self.params
+        if complaint := tool.parameter_validator.complaint(self.params, tool.name, dict(self.secrets)):
+            raise Failure("BadParameters", complaint)
+
+    def _call(self) -> Call:
+        record, key = self.node.record, self.frame.idempotency_key(self.key)
+        return Call(self.tool.name, self.params, self.id, key, record.instance, record.reasoning, self.node.call.by_model)
+
+    def _checked(self, outcome: Outcome) -> Outcome:
+        if complaint := self.tool.result_validator.complaint(outcome.value, "the result"):
+            raise Failure("BadResult", complaint)
+        return outcome
+
+    async def _perform(self, effect: Effect) -> Outcome:
+        outcome = await self.frame.run.machine.perform(effect, self.frame.scope)
+        if not isinstance(effect, AskPerson):
+            self.note_time(outcome.started, outcome.ended)
+        if error := outcome.error:
+            self.node.is_rejected |= isinstance(effect, AskPerson)
+            raise Failure(error["type"], error["message"], error.get("status"), (effect.key,))
+        return outcome
+
+    def note_time(self, started: float, ended: float) -> None:
+        record = self.node.record
+        if started:
+            first = record.started or started
+            ended = max(ended, first + (record.seconds or 0))
+            record.started = min(first, started)
+            record.seconds = round(ended - record.started, 6)
+
+    async def _be_approved(self) -> bool:
+        """Whether a person changed the parameters."""
+        call, confirm = self.node.call, self.tool.confirm
+        need: Literal["always", "if_risky", "if_confirming"] = "if_confirming"
+        if call.confirm:
+            confirm = not await self.reader.binding(params=self.params).is_surely_false(call.confirm)
+        if confirm:
+            need = "always"
+        elif confirm is None and call.by_model and self.tool.name in self.frame.program.risky:
+            need = "if_risky"
+        elif not self.frame.run.start.confirming:
+            return False
+        question = Question("approve", self._call(), self.tool.parameters)
+        return await self._approval(AskPerson(f"{self.key}?", self.frame.program.address, question, need, self.key))
+
+    async def _approval(self, effect: AskPerson) -> bool:
+        edited = (await self._perform(effect)).value
+        if edited is None or equal(edited, self.params):
+            return False
+        edited |= {key: self.params[key] for key in self.tool.bind}
+        self.secrets = tuple((at, name) for at, name in self.secrets if value_at(edited, at) == value_at(self.params, at))
+        self._take(edited)
+        self.node.record.note = f"a person changed the parameters to {to_json(self.tool.unbound(self.params))}"
+        return True
+
+    async def _run_activity(self) -> Outcome:
+        call, frame = self.node.call, self.frame
+        once = self.tool.once or frame.once
+        serial = (self.node.record.instance or frame.instance or "") if frame.is_serial(call) else None
+        retries = 0 if once else call.retries
+        effect = RunActivity(
+            self.key, frame.program.address, self._call(), self.scoped, self.secrets, retries, call.timeout, once, serial
+        )
+        attempt = 1
+        while (outcome := await self._perform(effect)).form == "unknown":
+            attempt += 1
+            key = f"{self.key}#{attempt}"
+            question = Question("repeat", self._call(), self.tool.parameters)
+            await self._approval(AskPerson(f"{key}?", frame.program.address, question, subject=key))
+            effect = replace(effect, key=key, call=self._call(), secrets=self.secrets)
+        return outcome
+
+    async def _ask(self) -> Outcome:
+        try:
+            schema = read_schema(self.params.get("schema") or "string", self.frame.program.named_schemas)
+        except Mistake as mistake:
+            raise Failure("BadParameters", str(mistake)) from None
+        question = Question("answer", self._call(), schema)
+        return await self._perform(AskPerson(self.key, self.frame.program.address, question))
+
+    def _alternatives(self) -> tuple[str, ...]:
+        choices = self.node.call.destination.choices
+        return tuple(map(spell_alternative, choices)) if len(choices) > 1 and self.item is None else ()
+
+    def _has_sound_inline_result(self) -> bool:
+        """An inline result for anything that the model hadn't seen is a guess."""
+        node, call = self.node, self.node.call
+        if call.inline is MISSING or not call.by_model:
+            return call.inline is not MISSING
+        views = node.reads | node.scopes
+        is_guess = (
+            bool(call.each or call.until)
+            or ("_outputPath" in self.tool.fixed and bool(self._alternatives()))
+            or any(view.is_set and view.computed for view in views.values())
+            or any(overlap(path, unseen) for path in views for unseen in self.frame.unseen)
+        )
+        if is_guess:
+            node.record.note = "its inline `_output` was a guess, so it was worked out afresh"
+        return not is_guess
+
+    async def _ask_model(self) -> Outcome:
+        node, frame = self.node, self.frame
+        effect = AskLatent(
+            self.key,
+            frame.lineage,
+            self._call(),
+            self.scoped,
+            self.tool.model or frame.model,
+            self._alternatives(),
+            (*frame.order, node.index, self.item or 0),
+            node.call.retries,
+            node.call.timeout,
+        )
+        outcome = await self._perform(effect)
+        node.record.properties = outcome.properties
+        choices = node.call.destination.choices
+        if outcome.form == "plain" and choices and choices[0] is not node.call.destination.alternatives[0]:
+            return replace(outcome, form="branch", target=spell_alternative(choices[0]))
+        return outcome

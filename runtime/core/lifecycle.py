@@ -1,0 +1,223 @@
+"""The life of one Call: admitted, read, performed for each item and round, written, ended."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from agentrun.acts.expressions import references_in
+from agentrun.acts.output import Alternative, Write, catches
+from agentrun.acts.state import Draft, misfit, schema_misfit
+from agentrun.runtime.core.effects import Verdict
+from agentrun.runtime.core.graph import Graph, Node, describe_cycle
+from agentrun.runtime.core.invocation import Invocation
+from agentrun.runtime.core.machine import Signal
+from agentrun.runtime.core.reading import Reader, Skip
+from agentrun.schemas.events import CallEnded
+from agentrun.schemas.outcome import Failure, Outcome
+from agentrun.schemas.result import CallStatus
+from agentrun.schemas.values import Json, overlap, quote, spell
+
+if TYPE_CHECKING:
+    from agentrun.runtime.core.frame import Frame
+
+Release = Signal[str | None]
+"""Set once the model's reply has ended: to None if it ended well, or else to why its Calls can't run."""
+
+
+class Lifecycle:
+    __slots__ = ("call", "frame", "graph", "keys", "node", "reader", "release")
+
+    def __init__(self, frame: "Frame", graph: Graph, node: Node, release: Release | None = None) -> None:
+        self.frame, self.graph, self.node, self.call, self.release = frame, graph, node, node.call, release
+        self.reader = Reader(node, frame.run.bound, {})
+        self.keys: list[str] = []
+        """Of the outcomes that it has got."""
+
+    async def run(self) -> None:
+        try:
+            await self._be_admitted()
+            self._end("done", await self._rounds())
+        except Skip as skip:
+            self.node.poison, self.node.record.note = skip.poison, skip.reason
+            self._end("skipped", ())
+        except Failure as failure:
+            self._end("failed", await self._catch(failure))
+
+    async def _be_admitted(self) -> None:
+        node, call = self.node, self.call
+        if node.is_held:
+            await self.graph.closed
+        if node.previous:
+            await node.previous.ended
+        if call.mistakes:
+            raise Failure("BadCall", "; ".join(map(str, call.mistakes)))
+        if node.cycle:
+            raise Failure("BadCall", describe_cycle(node.cycle))
+        if self.release and (reason := await self.release):
+            raise Skip(reason, node)
+        if call.when and not await self.reader.is_true(call.when):
+            raise Skip("its `_when` is false")
+
+    async def _rounds(self) -> list[Write]:
+        call, reader = self.call, self.reader
+        if call.after:
+            await reader.value(call.after)
+        if call.until is None:
+            return await self._round(0)
+        for reference, _ in references_in(call.until):
+            if view := self.node.reads.get(reference.path):
+                await reader.wait(view)
+        writes: list[Write] = []
+        for number in range(call.max):
+            writes += (latest := await self._round(number))
+            await self._remember(latest)
+            if await reader.is_true(call.until):
+                break
+        return writes
+
+    async def _round(self, number: int) -> list[Write]:
+        if self.call.each is None:
+            invocation = await self._prepared(self.reader, number, None)
+            self.reader.judge()
+            writes = self._writes_for(await self._outcome_of(invocation))
+        else:
+            writes = await self._each(number)
+        try:
+            await self._check_fit(writes)
+        except Failure as failure:
+            failure.records = tuple(self.keys)
+            self.frame.run.machine.emit(Verdict(failure.records, "useless"))
+            raise
+        return writes
+
+    async def _prepared(self, reader: Reader, round: int, item: int | None) -> Invocation:
+        params = await reader.fill(self.call.params)
+        scoped = await reader.scoped() if self.call.scopes else {}
+        return Invocation(self.frame, self.node, reader, params, scoped, round, item)
+
+    async def _outcome_of(self, invocation: Invocation) -> Outcome:
+        outcome = await invocation.perform()
+        self.keys.append(invocation.key)
+        return outcome
+
+    def _writes_for(self, outcome: Outcome) -> list[Write]:
+        destination = self.call.destination
+        self.node.record.result = outcome.value
+        if outcome.form == "data":
+            return destination.writes_for_data(outcome.target, outcome.value)
+        chosen = destination.named(outcome.target) if outcome.form == "branch" else destination.alternatives[0]
+        return self._written_to(chosen, outcome.value)
+
+    def _written_to(self, alternative: Alternative, value: Json) -> list[Write]:
+        method = "set" if alternative is self.call.destination.catching else self.call.method
+        return [Write(path, method, value) for path in alternative]
+
+    async def _each(self, round: int) -> list[Write]:
+        assert self.call.each
+        items = await self.reader.fill(self.call.each)
+        readers = [self.reader.binding(item=item) for item in items] if isinstance(items, list) else []
+        invocations = [await self._prepared(reader, round, index) for index, reader in enumerate(readers)]
+        self.reader.judge()
+        if not isinstance(items, list):
+            raise Failure("BadValue", f"`_each` needs a list, not {quote(items)}")
+        for reader in readers:
+            reader.judge(only_skips=True)
+
+        if self.frame.is_serial(self.call):
+            endings = [await self._item(invocation) for invocation in invocations]
+        else:
+            fork, scope = self.frame.run.machine.fork, self.frame.scope
+            endings = [await ending for ending in [fork(self._item(invocation), scope) for invocation in invocations]]
+        return self._writes_for_items(items, endings)
+
+    async def _item(self, invocation: Invocation) -> Outcome | Failure | Skip:
+        destination = self.call.destination
+        try:
+            invocation.reader.judge()
+            outcome = await self._outcome_of(invocation)
+            if outcome.form == "branch" and catches(destination.named(outcome.target)):
+                raise Failure("Branch", quote(outcome.value, 1000))
+            is_first = outcome.form == "branch" and destination.named(outcome.target) is destination.alternatives[0]
+            if outcome.form != "plain" and not is_first:
+                raise Failure("BadBranch", "under `_each` the results make one list, so an item can't pick a path")
+        except Failure as failure:
+            if destination.catching:
+                self.frame.handle(failure)
+            return failure
+        except Skip as skip:
+            return skip
+        return outcome
+
+    def _writes_for_items(self, items: list[Json], endings: list[Outcome | Failure | Skip]) -> list[Write]:
+        if skip := next((ending for ending in endings if isinstance(ending, Skip)), None):
+            raise skip
+        destination = self.call.destination
+        failures = {index: ending for index, ending in enumerate(endings) if isinstance(ending, Failure)}
+        if failures and not destination.catching:
+            index, first = next(iter(failures.items()))
+            others = f" ({len(failures) - 1} more of {len(items)} items failed)" if len(failures) > 1 else ""
+            records = tuple(key for failure in failures.values() for key in failure.records)
+            raise Failure(first.type, f"item {index}: {first.message}{others}", first.status, records)
+        results = self.node.record.result = [ending.value for ending in endings if isinstance(ending, Outcome)]
+        caught = [{"index": index, "item": items[index]} | failure.as_json() for index, failure in failures.items()]
+        return [
+            *self._written_to(destination.alternatives[0], results),
+            *self._written_to(destination.catching or (), caught),
+        ]
+
+    async def _check_fit(self, writes: Sequence[Write]) -> None:
+        for number, write in enumerate(writes):
+            data = await (guard := self.node.guards[write.path])
+            if guard in self.reader.rounds:
+                data = self.reader.rounds[guard].data
+            if earlier := [other for other in writes[:number] if overlap(other.path, write.path)]:
+                data = _with_writes(Draft(data), earlier).data
+            # A Data message is merged as it is, so only the place where it lands is checked.
+            is_as_declared = write.method == self.call.method or write.method == "set"
+            why = misfit(write if is_as_declared else Write(write.path, "set", write.value), data)
+            if not why and (schema := self.frame.program.schemas.get(write.path[0])):
+                why = schema_misfit(write, data, schema)
+            if why:
+                raise Failure("BadWrite", f"can't write to †{spell(write.path)}: {why}")
+
+    async def _remember(self, writes: Sequence[Write]) -> None:
+        """Let the next round read this one's writes. No other Call sees them yet."""
+        rounds = self.reader.rounds
+        for view in dict.fromkeys(self.node.views()):
+            focus = view.timeline.draft.focus
+            if seen := [write for write in writes if overlap(write.path, focus)]:
+                if view not in rounds:
+                    rounds[view] = Draft(await view, focus)
+                _with_writes(rounds[view], seen)
+
+    async def _catch(self, failure: Failure) -> list[Write]:
+        node, error = self.node, failure.as_json()
+        catching = self.call.destination.catching if not (self.call.mistakes or node.cycle) else None
+        if catching:
+            self.reader.rounds.clear()
+            writes = self._written_to(catching, error)
+            try:
+                await self._check_fit(writes)
+            except Failure as misfit:
+                error["message"] += f" (and that can't be caught: {misfit.message})"
+            else:
+                node.record.error = error
+                self.frame.handle(failure)
+                return writes
+        node.record.error, node.failure, node.poison = error, failure, node
+        if self.frame.has_loop:
+            self.frame.handle(failure)
+        return []
+
+    def _end(self, status: CallStatus, writes: Sequence[Write]) -> None:
+        record = self.node.record
+        record.status = status
+        if status != "done":
+            record.result = None
+        self.node.end(writes)
+        self.frame.run.machine.emit(CallEnded(record))
+
+
+def _with_writes(draft: Draft, writes: Sequence[Write]) -> Draft:
+    for write in writes:
+        draft.apply(write)
+    return draft

@@ -1,0 +1,148 @@
+"""The Loop: take a turn, tell the model what happened, and go on until it gives an output."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agentrun.acts import loop as told
+from agentrun.acts.advisor import CONSULT, advice_in, summons, tally
+from agentrun.acts.meta import next_meta
+from agentrun.acts.output import Write
+from agentrun.acts.state import Draft
+from agentrun.runtime.core.answers import Answers
+from agentrun.runtime.core.effects import Stall, TakeTurn
+from agentrun.runtime.core.graph import Node
+from agentrun.runtime.core.program import Instance
+from agentrun.runtime.core.start import data_messages
+from agentrun.runtime.core.turn import Turn
+from agentrun.schemas.events import TurnEnded, TurnStarted
+from agentrun.schemas.outcome import Failure
+from agentrun.schemas.values import Json, JsonObject, equal
+
+if TYPE_CHECKING:
+    from agentrun.runtime.core.frame import Frame
+
+
+class Loop:
+    def __init__(self, frame: "Frame", opening: dict[Instance, JsonObject], written: Sequence[Node]) -> None:
+        start, is_root = frame.run.start, frame.parent is None
+        self.frame, self.machine = frame, frame.run.machine
+        self.answers = Answers(frame, list(start.rows) if is_root else [])
+        self.prefix = f"{self.answers.rows[0]}+" if self.answers.rows else frame.prefix
+        self.turn = 0
+        self.opening = data_messages(opening)
+        self.history: list[JsonObject] = list(start.history) if is_root else []
+        self.solutions: list[JsonObject] = []
+        self.votes: list[dict[str, float]] = []
+        self.meta = (start.meta if is_root else None) or frame.program.meta
+        self.span = (0.0, 0.0)
+        """When its first request started, and its last one ended."""
+        self._due = [advisor.id for advisor in frame.program.advisors.values() if advisor.on == "start"]
+        self._footprint: Json = None
+        self._repeats = 0
+        self._tell(self._report(written, show_calls=True))
+        if self.meta and self.meta is not frame.program.meta:
+            self._tell([{"type": "meta", "meta": self.meta.model_dump()}])
+
+    async def run(self) -> Json:
+        while True:
+            await self._check_limits()
+            turn = await self._take_turn()
+            complaint = turn.problem or self.answers.consider(turn)
+            self._record(turn, complaint)
+            if self.answers.is_complete:
+                return self.answers.output
+
+    async def _check_limits(self) -> None:
+        frame = self.frame
+        if self._repeats >= told.REPEATS:
+            cause = f"the model repeated itself: {told.REPEATS} turns in a row had the same Calls and results"
+            stall = Stall(frame.key_for(["stall", self.turn]), cause + self._last_error())
+            if error := (await self.machine.perform(stall, frame.scope)).error:
+                raise Failure(error["type"], error["message"], records=(stall.key,))
+            self._repeats = 0
+        if self.turn >= (turns := frame.run.start.limits.turns):
+            cause = f"no output after {turns} turns, which is the limit; raise it with `--limit turns=N`"
+            raise Failure("LimitReached", cause + self._last_error())
+
+    def _last_error(self) -> str:
+        latest = (message for message in reversed(self.history) if message.get("_turn") == self.turn)
+        errors = (message["data"]["error"] for message in latest if message["type"] == "error")
+        return next((f". The last error was: {error['message']}" for error in errors if "message" in error), "")
+
+    async def _take_turn(self) -> Turn:
+        frame = self.frame
+        self.turn += 1
+        self.machine.emit(TurnStarted(self.turn, frame.parent))
+        effect = TakeTurn(
+            frame.key_for(["turn", self.turn]),
+            frame.lineage,
+            self.turn,
+            self.opening,
+            list(self.history),
+            data_messages(frame.data),
+            self.answers.request(),
+            frame.model,
+            frame.parent,
+        )
+        turn = Turn(self, effect)
+        await turn.take()
+        self.span = (self.span[0] or turn.outcome.started, turn.outcome.ended)
+        return turn
+
+    def _record(self, turn: Turn, complaint: str | None) -> None:
+        reply, records = turn.outcome.value, [node.record for node in turn.nodes]
+        self._tell([{"type": "text", "role": "assistant", "text": reply["text"] or "(no reply)"}])
+        self._tell(self._report(turn.nodes))
+        self._tell([told.reply_error(complaint)] if complaint else [])
+        self._take_messages(reply["messages"])
+        self._take_meta(turn)
+        self._take_advice(turn)
+        self.solutions.append(turn.solution)
+        self.machine.emit(TurnEnded(self.turn, self.frame.parent, turn.solution, self.votes[-1]))
+
+        footprint = told.footprint([node.call.written for node in turn.nodes], records, complaint)
+        self._repeats = self._repeats + 1 if equal(footprint, self._footprint) else 1
+        self._footprint = footprint
+
+    def _tell(self, messages: Sequence[JsonObject]) -> None:
+        self.history += [message | {"_turn": self.turn} for message in messages]
+
+    def _report(self, nodes: Sequence[Node], *, show_calls: bool = False) -> list[JsonObject]:
+        """The Plan with its status, then the results and the errors."""
+        if not nodes:
+            return []
+        records = [replace(node.record, id=node.record.id.removeprefix(self.prefix)) for node in nodes]
+        messages = [told.plan_message(records, [node.call.written for node in nodes] if show_calls else [])]
+        for node, record in zip(nodes, records, strict=True):
+            messages += [told.data_message(write, record) for write in node.writes]
+            if node.failure and record.error:
+                messages.append(told.error_message(record.error, record))
+        return messages
+
+    def _take_messages(self, messages: Sequence[JsonObject]) -> None:
+        """Data that a callback appends can be read by references from the next turn on."""
+        self._tell(messages)
+        for message in messages:
+            if message["type"] in ("data", "input", "state"):
+                write = Write((message.get("kind", message["type"]),), "merge", message.get("data", {}))
+                for instance, view in self.frame.data.items():
+                    if message.get("_instance") in (None, instance):
+                        (draft := Draft(view)).apply(write)
+                        self.frame.data[instance] = draft.share()
+
+    def _take_meta(self, turn: Turn) -> None:
+        if self.meta and not turn.problem:
+            proposed = turn.solution.get("meta") if self.frame.program.meta else None
+            self.meta = next_meta(self.meta, proposed or {}, turn.outcome.ended)
+            self._tell([{"type": "meta", "meta": self.meta.model_dump()}] if self.frame.program.meta else [])
+
+    def _take_advice(self, turn: Turn) -> None:
+        program = self.frame.program
+        advice = advice_in(turn.solution)
+        self.votes.append(tally(advice, program.advisors, program.offered))
+        records = (node.record for node in turn.nodes)
+        consulted = [(r.params or {}).get("id") for r in records if r.tool == CONSULT and r.status == "done"]
+        still_due = self._due if turn.problem else []
+        self._due = [id for id in program.advisors if id in still_due or id in consulted]
+        self._tell([summons(self._due)] if self._due else [])

@@ -1,0 +1,121 @@
+"""A plan that has been loaded and checked: all that a run needs, with no file behind it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Final, TypeAlias
+
+from pydantic import TypeAdapter, ValidationError
+
+from agentrun.acts.call import PlannedCall
+from agentrun.acts.instancing import instances_in
+from agentrun.acts.tool import allows_inline_results, tools_in
+from agentrun.acts.variables import Template
+from agentrun.schemas.messages import Advisor, Data, Message, Meta, MetaMessage
+from agentrun.schemas.plan_file import PlanFile
+from agentrun.schemas.registry import Registry
+from agentrun.schemas.settings import ModelSettings
+from agentrun.schemas.tool import Tool
+from agentrun.schemas.validation import Validator, with_defaults
+from agentrun.schemas.values import Json, JsonObject, merge, spell, to_compact_json
+
+ROOT: Final = "."
+"""The address of the plan that was loaded. Its delegates' addresses are relative to its folder."""
+
+Instance: TypeAlias = str | None
+"""None is the global data."""
+
+
+@dataclass
+class Program:
+    address: str
+    name: str
+    folder: Path
+    file: PlanFile
+    registry: Registry
+    named_schemas: JsonObject = field(default_factory=dict)
+    context: tuple[Message, ...] = ()
+    tools: dict[str, Tool] = field(default_factory=dict)
+    """Those in the context, and the activities that the plan calls without declaring."""
+    calls: list[PlannedCall] = field(default_factory=list)
+    returns: Template | None = None
+    output: JsonObject | None = None
+    output_type: Any = None
+    is_agent: bool = False
+    risky: dict[str, bool] = field(default_factory=dict)
+    """The Tools that a model can't call unapproved: always (True), or with some parameters."""
+    serial_for_models: frozenset[str] = frozenset()
+
+    @cached_property
+    def model(self) -> ModelSettings | None:
+        return ModelSettings.of(self.file.model) if self.file.model else None
+
+    @cached_property
+    def offered(self) -> dict[str, Tool]:
+        return tools_in(self.context)
+
+    @cached_property
+    def is_lazy(self) -> bool:
+        return not allows_inline_results(self.context)
+
+    @cached_property
+    def instances(self) -> list[str]:
+        return instances_in(self.context)
+
+    @cached_property
+    def advisors(self) -> dict[str, Advisor]:
+        return {message.id: message for message in self.context if isinstance(message, Advisor) and message.enabled}
+
+    @cached_property
+    def meta(self) -> Meta | None:
+        metas = [message.meta for message in self.context if isinstance(message, MetaMessage) and message.enabled]
+        return metas[-1] if metas else None
+
+    @cached_property
+    def data_messages(self) -> list[Data]:
+        return [message for message in self.context if isinstance(message, Data) and message.enabled]
+
+    @cached_property
+    def schemas(self) -> dict[str, JsonObject]:
+        """By kind. The global message's schema wins over an instance's."""
+        ordered = sorted(self.data_messages, key=lambda message: message.instance is None)
+        return {message.kind: message.schema_ for message in ordered if message.schema_}
+
+    @cached_property
+    def input_validator(self) -> Validator | None:
+        return Validator(self.schemas["input"]) if "input" in self.schemas else None
+
+    @cached_property
+    def output_validator(self) -> Validator | None:
+        return None if self.output is None else Validator(self.output)
+
+    @cached_property
+    def _output_adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.output_type)
+
+    def typed(self, output: Json) -> Any:
+        """An output as the Python type that the plan asks for, if it asks for one."""
+        if self.output_type is None:
+            return output
+        return self._output_adapter.validate_json(to_compact_json(output))
+
+    def complaint_about_type(self, output: Json) -> str | None:
+        """A type's own validators may refuse what its schema allows."""
+        try:
+            self.typed(output)
+        except ValidationError as error:
+            return "; ".join(f"{spell(('output', *fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        return None
+
+    @cached_property
+    def own_data(self) -> dict[Instance, JsonObject]:
+        """What the context gives each instance, and the global data, by kind."""
+        data: dict[Instance, JsonObject] = {None: {"input": {}, "state": {}}}
+        for message in self.data_messages:
+            data.setdefault(message.instance, {})[message.kind] = message.data
+        for kind, schema in self.schemas.items():
+            if kind != "input":
+                start = data[None].get(kind, {})
+                start = merge(schema["default"], start) if isinstance(schema.get("default"), dict) else start
+                data[None][kind] = with_defaults(start, schema)
+        return data

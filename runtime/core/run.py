@@ -1,0 +1,101 @@
+"""One run of a plan, as an engine sees it."""
+
+import json
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import Any
+
+from agentrun.acts.meta import next_meta, stamped
+from agentrun.runtime.core.effects import AskPerson
+from agentrun.runtime.core.frame import CallsFailed, Frame
+from agentrun.runtime.core.machine import Machine
+from agentrun.runtime.core.program import ROOT, Program
+from agentrun.runtime.core.solutions import read_solution
+from agentrun.runtime.core.start import Start, starting_data
+from agentrun.schemas.messages import Meta
+from agentrun.schemas.outcome import Failure
+from agentrun.schemas.result import Question, Result, RunError, RunStatus
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.values import MISSING, Json
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
+
+class Run:
+    """An engine calls `machine.advance()`, does the effects that come out, and resolves each on the machine."""
+
+    def __init__(self, programs: Mapping[str, Program], start: Start, *, is_watched: bool = False) -> None:
+        self.programs, self.start, self.is_watched = programs, start, is_watched
+        self.machine = Machine()
+        self.bound = {"env": start.env}
+        self.output: Json = MISSING
+        self.failure: Failure | None = None
+        self._uses: dict[str, int] = {}
+        program = programs[ROOT]
+        data, _ = starting_data(program, start.data, start.rows)
+        self.root = Frame(self, program, data, (ROOT,), program.model, program.output)
+        if start.rows and program.is_agent:
+            self.root.key = next(iter(start.rows))
+        self.machine.spawn(self._execute(), None)
+
+    async def _execute(self) -> None:
+        try:
+            self.output = await self.root.execute()
+        except Failure as failure:
+            self.failure = failure
+
+    @property
+    def is_finished(self) -> bool:
+        return self.output is not MISSING or self.failure is not None
+
+    def key_for(self, frame: str, identity: Json, attempt: str) -> str:
+        """A key that depends on what an effect is, and not on where its Call is listed."""
+        digest = blake2b(_canonical([frame, identity]).encode(), digest_size=12).hexdigest()
+        earlier = self._uses.get(digest + attempt, 0)
+        self._uses[digest + attempt] = earlier + 1
+        return f"{digest}.{earlier + 1}{attempt}" if earlier else digest + attempt
+
+    def questions(self) -> dict[str, Question]:
+        effects = (pending.effect for pending in self.machine.pending.values())
+        return {effect.key: effect.question for effect in effects if isinstance(effect, AskPerson)}
+
+    def result(self, usage: Usage, stopped: RunStatus = "waiting", cause: RunError | None = None) -> Result[Any]:
+        """How things stand. `stopped` and `cause` say why the engine stopped, if the run is unfinished."""
+        root, loop = self.root, self.root.loop
+        status: RunStatus = "failed" if self.failure else "done" if self.is_finished else stopped
+        calls = [node.record for node in root.walk()]
+        errors = [
+            RunError(node.record.id, node.record.error["type"], node.record.error["message"])
+            for node in root.walk(into_caught=False)
+            if node.failure and node.record.error
+        ]
+        if self.failure and not isinstance(self.failure, CallsFailed):
+            errors.append(RunError(None, self.failure.type, self.failure.message))
+        place = {record.id: number for number, record in enumerate(calls)} if not self.is_finished else {}
+        waiting = sorted(self.questions().values(), key=lambda question: place.get(_owners(question)[-1], 0))
+        for id in {id for question in waiting for id in _owners(question) if id in place}:
+            calls[place[id]].status = "waiting"
+        return Result(
+            self.start.id,
+            status,
+            self.output if status == "done" else None,
+            root.current_data()[None]["state"],
+            calls,
+            errors + ([cause] if cause and not self.is_finished else []),
+            [read_solution(solution) for solution in loop.solutions] if loop else [],
+            loop.votes if loop else [],
+            loop.meta if loop else self._workflow_meta(),
+            usage,
+            waiting,
+        )
+
+    def _workflow_meta(self) -> Meta | None:
+        if self.start.meta:
+            return next_meta(self.start.meta, {}, self.start.time)
+        return self.root.program.meta and stamped(self.root.program.meta, self.start.time)
+
+
+def _owners(question: Question) -> list[str]:
+    """The ids that a question's own id begins with: its Call, after those that delegated to it."""
+    id = question.call.id
+    return [id[:end] for end, character in enumerate(id + ".") if character in "./~^"]

@@ -1,0 +1,66 @@
+"""All that a run depends on besides its plan and its effects' outcomes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from agentrun.acts.input import accept
+from agentrun.runtime.core.program import Instance, Program
+from agentrun.schemas.errors import Mistake
+from agentrun.schemas.messages import Meta
+from agentrun.schemas.settings import Limits
+from agentrun.schemas.values import MISSING, JsonObject, equal, merge
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    id: str
+    time: float
+    limits: Limits
+    data: JsonObject = field(default_factory=dict)
+    """By kind: the input, and the state if it goes on from another run."""
+    rows: dict[str, JsonObject] = field(default_factory=dict)
+    """The input of each instance that is a row of a batch."""
+    env: dict[str, str] = field(default_factory=dict)
+    """The environment variables that the plan reads. Secrets aren't among them."""
+    meta: Meta | None = None
+    history: list[JsonObject] = field(default_factory=list)
+    """The conversation of the run that it goes on from."""
+    confirming: bool = False
+    """Whether every Call is put to a `confirm` function."""
+
+
+def starting_data(
+    program: Program, given: JsonObject, rows: Mapping[str, JsonObject] | None = None
+) -> tuple[dict[Instance, JsonObject], list[Mistake]]:
+    """Each view of the data, and what is wrong with its input."""
+    shared = merge(program.own_data[None], given)
+    own = {instance: data for instance, data in program.own_data.items() if instance is not None}
+    own |= {instance: {"input": row} for instance, row in (rows or {}).items()}
+    views: dict[Instance, JsonObject] = {None: shared}
+    views |= {instance: merge(shared, data) for instance, data in own.items()}
+    found: list[Mistake] = []
+    for instance, view in views.items():
+        filled, mistakes = accept(view["input"], program.input_validator)
+        views[instance] = view | {"input": filled}
+        if instance is None and own:  # The global input may be only a part of each instance's.
+            continue
+        named = "" if instance is None or rows else f"in the instance {instance}, "
+        found += [Mistake(named + m.message, m.hint, m.at, on_key=m.on_key) for m in mistakes]
+    return views, found
+
+
+def data_messages(views: Mapping[Instance, JsonObject]) -> list[JsonObject]:
+    """The data as messages. An instance's hold only what differs from the global data."""
+    messages = []
+    for instance, view in views.items():
+        for kind, value in view.items():
+            shared = views[None].get(kind, MISSING)
+            if instance is not None and isinstance(value, dict) and isinstance(shared, dict):
+                value = {key: item for key, item in value.items() if not equal(item, shared.get(key, MISSING))}
+                if not value and kind != "input":
+                    continue
+            elif instance is not None and equal(value, shared):
+                continue
+            type = kind if kind in ("input", "state") else "data"
+            messages.append({"type": type, "kind": kind, "data": value, "_instance": instance})
+    return messages

@@ -1,0 +1,105 @@
+"""What happens during a run. One stream of these feeds `on_event`, the terminal, logs and traces.
+
+A resumed run first replays the events of what was recorded, apart from its model requests.
+"""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from agentrun.schemas.request import Purpose
+from agentrun.schemas.result import CallRecord, Question, Result
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.values import JsonObject
+
+
+@dataclass(slots=True)
+class RunStarted:
+    run: str
+    plan: str
+
+
+@dataclass(slots=True)
+class RunEnded:
+    result: Result[Any]
+
+
+@dataclass(slots=True)
+class CallListed:
+    """A plan or a model has named a Call. Its record is live: it changes as the Call goes on."""
+
+    call: CallRecord
+    after: tuple[str, ...]
+    """The ids of the Calls that it waits for."""
+
+
+@dataclass(slots=True)
+class CallStarted:
+    call: CallRecord
+
+
+@dataclass(slots=True)
+class CallWaiting:
+    """Nobody is there to answer, so the Call waits for a later `approve`, `reject` or `answer`."""
+
+    question: Question
+
+
+@dataclass(slots=True)
+class CallEnded:
+    call: CallRecord
+
+
+@dataclass(slots=True)
+class TurnStarted:
+    turn: int
+    parent: str | None
+    """The Call whose delegate is taking the turn."""
+
+
+@dataclass(slots=True)
+class TurnEnded:
+    turn: int
+    parent: str | None
+    solution: JsonObject | None
+    votes: dict[str, float]
+
+
+@dataclass(slots=True)
+class RequestStarted:
+    request: int
+    """A number that the request's other events share."""
+    purpose: Purpose
+    model: str
+    calls: tuple[str, ...]
+    """The latent Calls that it answers, or the Call whose delegate is taking a turn."""
+    turn: int
+
+
+@dataclass(slots=True)
+class ThinkingStreamed:
+    request: int
+    text: str
+
+
+@dataclass(slots=True)
+class RequestEnded:
+    request: int
+    usage: Usage
+    exchange: JsonObject
+    """`purpose`, `model`, `config`, `messages`, `schema` and `reply`."""
+    error: str | None = None
+
+
+Event: TypeAlias = (
+    RunStarted
+    | RunEnded
+    | CallListed
+    | CallStarted
+    | CallWaiting
+    | CallEnded
+    | TurnStarted
+    | TurnEnded
+    | RequestStarted
+    | ThinkingStreamed
+    | RequestEnded
+)

@@ -1,0 +1,51 @@
+"""How a piece of work ended. Outcomes are plain JSON inside, since the journal keeps them."""
+
+from dataclasses import dataclass, fields
+from typing import Literal, Self
+
+from agentrun.schemas.values import Json, JsonObject
+
+
+@dataclass(slots=True)
+class Outcome:
+    value: Json = None
+    error: JsonObject | None = None
+    """`type`, `message` and perhaps `status`."""
+    form: Literal["plain", "branch", "data", "unknown"] = "plain"
+    """`unknown` is for a `_once` Call that started earlier and left no result."""
+    target: str = ""
+    """A Branch's name, or a Data message's kind."""
+    properties: JsonObject | None = None
+    started: float = 0.0
+    ended: float = 0.0
+
+    @classmethod
+    def failed(cls, type: str, message: str) -> Self:
+        return cls(error={"type": type, "message": message})
+
+    def as_json(self) -> JsonObject:
+        return {
+            field.name: value for field in _FIELDS if (value := getattr(self, field.name)) != field.default
+        }
+
+
+_FIELDS = fields(Outcome)
+
+
+class Failure(Exception):
+    """Why a Call failed."""
+
+    def __init__(self, type: str, message: str, status: int | None = None, records: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.type, self.message, self.status = type, message, status
+        self.records = records
+        """The keys of the outcomes behind it. They are final once it is handled, and otherwise run again."""
+
+    def as_json(self) -> JsonObject:
+        status = {} if self.status is None else {"status": self.status}
+        return {"type": self.type, "message": self.message} | status
+
+
+def back_off(failures: int) -> float:
+    """The seconds to wait before trying again, after this many earlier waits."""
+    return float(min(0.2 * 2 ** min(failures, 10), 30))

@@ -1,0 +1,96 @@
+"""A Tool, as it is once a plan has loaded."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from agentrun.schemas.registry import register
+from agentrun.schemas.settings import ModelSettings
+from agentrun.schemas.validation import Validator, with_defaults
+from agentrun.schemas.values import Json, JsonObject, to_compact_json
+
+Via: TypeAlias = Literal["activity", "latent", "delegate"]
+
+ANONYMOUS = "anonymous"
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str = ""
+    parameters: JsonObject = field(default_factory=dict)
+    """An object schema."""
+    output: JsonObject | None = None
+    activity: str = ""
+    """Empty if no code runs it."""
+    delegate: str | None = None
+    """`anonymous`, or the address of a plan."""
+    model: ModelSettings | None = None
+    batch: int | None = None
+    bind: JsonObject = field(default_factory=dict)
+    confirm: bool | str | None = None
+    once: bool = False
+    rate: float | None = None
+    concurrency: int | None = None
+    serial: bool = False
+    fixed: JsonObject = field(default_factory=dict)
+    """A Call's meta-properties that the Tool decides, such as `_outputPath`."""
+    choices: JsonObject = field(default_factory=dict)
+    """Schemas for the meta-properties that it leaves to a Call."""
+    examples: tuple[JsonObject, ...] = ()
+    load: bool | str | None = None
+    group: str | None = None
+    keywords: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+
+    @staticmethod
+    def register(name: str, schema: object) -> None:
+        """Define a Tool, by a schema or a Python type, for plans that list its name with an empty value."""
+        register("tools", name, schema)
+
+    @cached_property
+    def is_delegate(self) -> bool:
+        """Whether another plan runs it. An anonymous delegate is still code or a latent request."""
+        return self.delegate not in (None, ANONYMOUS)
+
+    @cached_property
+    def is_latent(self) -> bool:
+        return not self.activity and not self.is_delegate
+
+    @cached_property
+    def via(self) -> Via:
+        return "delegate" if self.delegate else "activity" if self.activity else "latent"
+
+    @cached_property
+    def result_schema(self) -> JsonObject:
+        if self.output is None:
+            return {"type": "string"} if self.is_latent else {}
+        return self.output
+
+    @cached_property
+    def open_parameters(self) -> JsonObject:
+        """The schema of the parameters that aren't bound, which is all that a model is told."""
+        if not self.bind:
+            return self.parameters
+        return self.parameters | {
+            "properties": self.unbound(self.parameters.get("properties", {})),
+            "required": [key for key in self.parameters.get("required", ()) if key not in self.bind],
+        }
+
+    def unbound(self, params: JsonObject) -> JsonObject:
+        return {key: value for key, value in params.items() if key not in self.bind}
+
+    @cached_property
+    def parameter_validator(self) -> Validator:
+        return Validator(self.parameters)
+
+    @cached_property
+    def result_validator(self) -> Validator:
+        return Validator(self.result_schema)
+
+    @cached_property
+    def _has_defaults(self) -> bool:
+        return '"default":' in to_compact_json(self.parameters)
+
+    def with_defaults(self, params: JsonObject) -> Json:
+        return with_defaults(params, self.parameters) if self._has_defaults else params
