@@ -9,7 +9,7 @@ from itertools import islice
 
 from agentrun.runtime.files.columns import Wanted
 from agentrun.runtime.files.headers import SAMPLE, Header, Line, find_header
-from agentrun.runtime.files.lines import TextFile
+from agentrun.runtime.files.lines import TextFile, is_fence
 from agentrun.runtime.files.spelling import Spelling
 from agentrun.runtime.files.table import Table
 from agentrun.runtime.files.text import file_error, spell_size
@@ -76,7 +76,7 @@ def _lines(file: TextFile, separator: str, *, spaced: bool = False) -> Iterator[
                 hint = 'close it, and write "" for a quote inside quotes'
                 raise file_error(file.name, "a quote in this row is never closed", hint, number) from None
             cells = _split_loosely(last.rstrip("\n"), separator)
-        if any(map(str.strip, cells)):
+        if any(map(str.strip, cells)) and not (len(cells) == 1 and is_fence(cells[0])):
             yield Line(number, cells)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
@@ -17,6 +17,8 @@ class Line(NamedTuple):
 
     number: int
     cells: list[str]
+    stored_numbers: Collection[int] = ()
+    """The cells that a workbook holds as numbers, whose spelling is ours and not their author's."""
 
     @property
     def extent(self) -> int:

@@ -48,6 +48,11 @@ def _sample(path: Path) -> bytes:
         return sample
 
 
+def is_fence(line: str) -> bool:
+    """Whether this is the code fence that came along with rows copied from a chat."""
+    return line.startswith("```") and (len(line) == 3 or line[3:].isalpha())
+
+
 def lines_of(file: TextIO, name: str) -> Iterator[str]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_VALUE_BYTES + 1), ""), 1):
         if len(line) > MAX_VALUE_BYTES:

@@ -7,7 +7,7 @@ from typing import TextIO
 
 from agentrun.runtime.files.columns import Wanted
 from agentrun.runtime.files.json import end_of_json, parse_json
-from agentrun.runtime.files.lines import TextFile
+from agentrun.runtime.files.lines import TextFile, is_fence
 from agentrun.runtime.files.row import Row
 from agentrun.runtime.files.text import BOM, file_error, read_text, spell_size
 from agentrun.runtime.files.yaml import parse_yaml
@@ -33,7 +33,7 @@ def to_row(value: Json, wanted: Wanted, place: str = "") -> Row:
 
 def rows_of_lines(lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
-        if text := line.strip():
+        if (text := line.strip()) and not is_fence(text):
             yield _parse_row(text, wanted, f"line {number}: ")
 
 

@@ -20,7 +20,7 @@ from agentrun.runtime.files.lines import TextFile, lines_of_stream
 from agentrun.runtime.files.records import read_list, rows_of_array, rows_of_lines, to_row
 from agentrun.runtime.files.row import Row
 from agentrun.runtime.files.table import Table
-from agentrun.runtime.files.text import file_error, reading
+from agentrun.runtime.files.text import BOM, file_error, reading
 from agentrun.runtime.files.workbook import open_workbook
 from agentrun.schemas.errors import Mistake
 from agentrun.schemas.values import Json, JsonObject
@@ -74,11 +74,12 @@ def read_rows(path: Path, name: str, wanted: Wanted) -> Rows:
     if suffix in WORKBOOKS:
         return _of_table(open_workbook(path, name, wanted))
     file = TextFile(path, name)
-    if suffix in JSON_LINES or (suffix == ".json" and _holds_lines(file)):
+    is_json = suffix in (".json", *JSON_LINES)
+    if is_json and _holds_lines(file, suffix):
         return _of_records(partial(rows_of_lines, file, wanted), name, wanted)
-    if suffix == ".json" and path.stat().st_size > _STREAMED_BYTES:
+    if is_json and path.stat().st_size > _STREAMED_BYTES:
         return _of_records(partial(rows_of_array, file, wanted), name, wanted)
-    if suffix in (".json", ".yaml", ".yml"):
+    if is_json or suffix in (".yaml", ".yml"):
         return _of_records(read_list(file, wanted).__iter__, name, wanted)
     return _of_table(open_delimited(file, wanted))
 
@@ -125,7 +126,10 @@ def _of_records(read: Callable[[], Iterator[Row]], name: str, wanted: Wanted) ->
     return Rows(read, list(columns), total)
 
 
-def _holds_lines(file: TextFile) -> bool:
-    """Many programs name JSON Lines `.json`."""
+def _holds_lines(file: TextFile, suffix: str) -> bool:
+    """Many programs name JSON Lines `.json`, and some a list `.jsonl`."""
     with file.open() as stream:
-        return bool(re.match(r"\ufeff?\s*\{.*\}\s*\n\s*\{", stream.read(_STREAMED_BYTES)))
+        start = stream.read(_STREAMED_BYTES).removeprefix(BOM)
+    if suffix in JSON_LINES:
+        return not re.match(r"\s*\[\s*\{", start)
+    return bool(re.match(r"\s*\{.*\}\s*\n\s*\{", start))

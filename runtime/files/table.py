@@ -1,6 +1,9 @@
 """Rows of text cells under a header, read by an input schema."""
 
+import math
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
@@ -11,7 +14,9 @@ from agentrun.runtime.files.row import Row
 from agentrun.runtime.files.spelling import Spelling, decimal_mark_of, is_day_first
 from agentrun.runtime.files.text import file_error
 from agentrun.schemas.errors import Mistake
-from agentrun.schemas.values import quote
+from agentrun.schemas.values import Json, quote
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt:?", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -23,12 +28,29 @@ class _Column:
     marks: set[str | None] = field(default_factory=set)
     orders: set[bool | None] = field(default_factory=set)
 
-    def note(self, cell: str) -> None:
+    @property
+    def is_numeric(self) -> bool:
+        return "number" in self.type.kinds or "integer" in self.type.kinds
+
+    def cell_in(self, line: Line) -> str:
+        return line.cells[self.index] if self.index < len(line.cells) else ""
+
+    def note(self, line: Line) -> None:
         """Learn from one cell how this column's numbers and dates are spelled."""
-        if "number" in self.type.kinds or "integer" in self.type.kinds:
-            self.marks.add(decimal_mark_of(cell))
+        if self.is_numeric and self.index not in line.stored_numbers:
+            self.marks.add(decimal_mark_of(self.cell_in(line).strip()))
         if "date" in self.type.kinds:
-            self.orders.add(is_day_first(cell))
+            self.orders.add(is_day_first(self.cell_in(line).strip()))
+
+    def read(self, line: Line) -> Json:
+        return self.type.read(
+            self.cell_in(line), Spelling() if self.index in line.stored_numbers else self.spelling
+        )
+
+    def amount(self, line: Line) -> float:
+        with suppress(Mistake, TypeError, ValueError, OverflowError):
+            return float(self.read(line))
+        return 0
 
 
 class Table:
@@ -41,8 +63,6 @@ class Table:
         header_line: int,
         wanted: Wanted,
         spelling: Spelling,
-        *,
-        marks_are_known: bool = False,
     ) -> None:
         self._read, self._header_line, self._wanted = read, header_line, wanted
         header = next(line for line in read() if line.number >= header_line)
@@ -57,61 +77,76 @@ class Table:
             _Column(key, index, CellType(wanted.schemas.get(key, {}), wanted.root), spelling)
             for key, index in (found | wanted.others(self._headers, found)).items()
         ]
-        self.total, width = self._survey(header.extent)
+        self.total, width, last = self._survey(header)
         self.columns = self._headers[:width]
-        self._settle_spellings(marks_are_known)
+        self._settle_spellings()
+        self._totals_line = last.number if self.total > 2 and self._adds_up(last) else None
 
     def _body(self) -> Iterator[Line]:
         return (line for line in self._read() if line.number > self._header_line)
 
-    def _survey(self, width: int) -> tuple[int, int]:
-        """The number of rows, and of columns up to the last that has a header or a value."""
+    def _survey(self, header: Line) -> tuple[int, int, Line]:
+        """The number of rows; of columns up to the last that has a header or a value; and the last row."""
         typed = [column for column in self._inputs if not column.type.takes_text]
-        total = 0
+        total, width, line = 0, header.extent, header
         for line in self._body():
             total += 1
             if len(line.cells) > width:
                 width = max(width, line.extent)
             for column in typed:
-                if column.index < len(line.cells):
-                    column.note(line.cells[column.index].strip())
-        return total, width
+                column.note(line)
+        return total, width, line
 
-    def _settle_spellings(self, marks_are_known: bool) -> None:
+    def _settle_spellings(self) -> None:
         """A column follows its own clear cells, and if it has none, those of the whole file."""
-        all_marks = {mark for column in self._inputs for mark in column.marks if mark}
+        all_marks = {mark for column in self._inputs for mark in column.marks} - {None}
         all_orders = {order for column in self._inputs for order in column.orders} - {None}
         for column in self._inputs:
             marks, orders = column.marks - {None} or all_marks, column.orders - {None} or all_orders
-            if marks and not marks_are_known:
-                decimal, thousands = ("", "") if len(marks) > 1 else ",." if "," in marks else ".,"
-                column.spelling = Spelling(decimal, thousands)
+            if len(marks) > 1:
+                column.spelling = Spelling(decimal="")
+            elif marks:
+                column.spelling = Spelling(",", ".") if "," in marks else Spelling(".", ",")
             if len(orders) == 1:
                 column.spelling = replace(column.spelling, day_first=True in orders)
+
+    def _adds_up(self, last: Line) -> bool:
+        """Whether the last row is labelled as a total, and is one. It would count everything twice."""
+        if not any(_TOTAL.fullmatch(cell.strip()) for cell in last.cells):
+            return False
+        return any(
+            math.isclose(sum(map(column.amount, self._body())), 2 * column.amount(last), abs_tol=0.01)
+            for column in self._inputs
+            if column.is_numeric and column.amount(last)
+        )
 
     def __iter__(self) -> Iterator[Row]:
         return map(self._row, self._body())
 
     def _row(self, line: Line) -> Row:
-        number, cells = line
         width = len(self.columns)
-        record = dict(zip_longest(self.columns, cells[:width], fillvalue=""))
-        if len(cells) > width and line.extent > width:
-            count = f"{line.extent}, but the header has {width}; the first extra is {quote(cells[width])}"
-            return Row(
-                record, {}, f"line {number}: too many cells: {count} (put text with a separator in quotes)"
-            )
+        record = dict(zip_longest(self.columns, line.cells[:width], fillvalue=""))
+        if fault := self._fault_of(line):
+            return Row(record, {}, f"line {line.number}: {fault}")
         values, faults = {}, []
         for column in self._inputs:
-            cell = cells[column.index] if column.index < len(cells) else ""
             try:
-                if cell.strip():
-                    values[column.name] = column.type.read(cell, column.spelling)
+                if column.cell_in(line).strip():
+                    values[column.name] = column.read(line)
                 elif column.name in self._wanted.required:
                     raise Mistake(f"the cell is empty, but the input `{column.name}` is required")
             except Mistake as mistake:
                 faults.append(f"column `{self._headers[column.index]}`: {mistake}")
-        return Row(record, values, f"line {number}, {'; '.join(faults)}" if faults else None)
+        return Row(record, values, f"line {line.number}, {'; '.join(faults)}" if faults else None)
+
+    def _fault_of(self, line: Line) -> str | None:
+        width = len(self.columns)
+        if len(line.cells) > width and line.extent > width:
+            count = (
+                f"{line.extent}, but the header has {width}; the first extra is {quote(line.cells[width])}"
+            )
+            return f"too many cells: {count} (put text with a separator in quotes)"
+        return "this is the total of the rows above (remove it)" if line.number == self._totals_line else None
 
 
 def _distinct(titles: list[str]) -> list[str]:

@@ -28,7 +28,7 @@ def open_workbook(path: Path, name: str, wanted: Wanted) -> Table:
         raise file_error(name, "the workbook is empty", "it needs a header, then one line for each row")
     title = max(headers, key=lambda title: (headers[title].matches, len(samples[title]) > 1))
     read = partial(_lines, path, name, title)
-    return Table(name, read, headers[title].line.number, wanted, Spelling(), marks_are_known=True)
+    return Table(name, read, headers[title].line.number, wanted, Spelling())
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def _lines_in(sheet: Any) -> Iterator[Line]:
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = [_text(cell) for cell in row]
         if any(map(str.strip, cells)):
-            yield Line(number, cells)
+            yield Line(number, cells, [index for index, cell in enumerate(row) if cell.data_type == "n"])
 
 
 def _text(cell: Any) -> str:

@@ -20,6 +20,12 @@ _UNMASK = str.maketrans({mask: character for character, mask in _MASKS.items()})
 _MISREAD = re.compile(rf"""[{_TEXT}](?:(?<=[^\s"'\]}}]:)(?![\s,\[\]{{}}]|$)|(?<=[^\s,\[{{]\?)|(?<![:?]))""")
 _HAS_MASKS = re.compile(r"[\ufdd0-\ufddf]|\\[uU]0*[fF][dD][dD]")
 
+# The pure parser would take a minute to reach the same verdict on a long file.
+_LONG = 100_000
+_CERTAIN = re.compile(
+    r"expected (?:key|'|node)|not allowed in this context|cannot start|end of stream|tab char"
+)
+
 
 def read_events(text: str, read: Callable[[Iterator[Event]], Result]) -> Result:
     """Give `read` the events. If the C parser refuses the text, it starts again with the pure one's."""
@@ -27,7 +33,9 @@ def read_events(text: str, read: Callable[[Iterator[Event]], Result]) -> Result:
     try:
         events = _fast_events(masked)
         return read(events if masked == text else _unmasked(events))
-    except (YAMLError, UnicodeError):
+    except (YAMLError, UnicodeError) as error:
+        if len(text) > _LONG and _CERTAIN.search(getattr(error, "problem", None) or ""):
+            raise
         with warnings.catch_warnings(action="ignore"):
             return read(_pure_events(text))
 

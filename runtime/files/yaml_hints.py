@@ -10,6 +10,17 @@ _BRACKETED = re.compile(r"[^\s,\[\]{}\"':]+\[[^\]\n]*\][^\s,\]}]*")
 _TEMPLATE = re.compile(
     _VALUE + r"\{+\s*[\w.]+\s*\}+[^\s,\]}]*\s*[^\s,\]}]|[{,]\s*[\w.-]+:\s+[^,{}\"']*\w\s*\{"
 )
+_FOREIGN = [
+    (re.compile(r"(?m)^(```)"), "a Markdown code fence isn't YAML", "delete this line, and the closing one"),
+    (re.compile(r"(?m)(?:^|, ) *(//|/\*)"), "YAML has no such comment", "start a comment with `#`"),
+    (
+        re.compile(r"(?m)^ *(?:- )?[\w.-]+:(\xa0)"),
+        "this is a no-break space",
+        "replace it with an ordinary space",
+    ),
+]
+_REACH = 300
+"""How much of a line is searched on each side of the fault, since these patterns backtrack."""
 _CLOSERS = {"flow mapping": "}", "flow sequence": "]"}
 _BLOCK = "put the whole value in quotes, or write `|` and give it on the next lines"
 
@@ -22,6 +33,8 @@ def explain(error: YAMLError, text: str) -> tuple[int, str, str]:
     problem, context = getattr(error, "problem", None) or str(error), getattr(error, "context", None) or ""
     index = mark.index if mark else 0
     start = opened.index if opened else index
+    if foreign := _foreign_line(text, index):
+        return foreign
     if "quoted scalar" in context and "escape" not in problem:
         return start, "this quote is never closed", f"add the closing {text[start]}"
     if "simple key" in context:
@@ -40,9 +53,17 @@ def explain(error: YAMLError, text: str) -> tuple[int, str, str]:
     return index, f"invalid YAML: {problem}", "if this is text, put it in quotes"
 
 
+def _foreign_line(text: str, index: int) -> tuple[int, str, str] | None:
+    """The parser takes these for text, and stumbles only on a later line."""
+    above = _line_start(text, max(_line_start(text, index) - 1, 0))
+    for pattern, message, hint in _FOREIGN:
+        if match := pattern.match(text) or pattern.search(text, above, index + 3):
+            return match.start(1), message, hint
+    return None
+
+
 def _slip_in_line(text: str, index: int, problem: str, context: str) -> tuple[str, str] | None:
-    line = _line_at(text, index)
-    column = index - text.rfind("\n", 0, index) - 1
+    line, column = _line_at(text, index), index - _line_start(text, index)
     before, here = line[:column], line[column : column + 1]
     if here == "\t" or ("\t" in line[: len(line) - len(line.lstrip())] and "flow" not in context):
         return "YAML doesn't allow a tab here", "indent with spaces"
@@ -80,4 +101,8 @@ def _colon_above(text: str, index: int) -> str:
 
 
 def _line_at(text: str, index: int) -> str:
-    return text[text.rfind("\n", 0, index) + 1 :].partition("\n")[0]
+    return text[_line_start(text, index) : index + _REACH].partition("\n")[0]
+
+
+def _line_start(text: str, index: int) -> int:
+    return max(text.rfind("\n", 0, index) + 1, index - _REACH)

@@ -1,7 +1,7 @@
 """Where in its text each value of a valid document is. Only a document with a problem is asked."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ruamel.yaml.events import (
     AliasEvent,
@@ -17,25 +17,24 @@ from agentrun.runtime.files.yaml_values import is_merge
 from agentrun.schemas.values import Position
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
-    index: int
+class Place(NamedTuple):
+    start: int
     """Counts characters from the start of the text."""
     text: str | None = None
     """What a scalar says."""
-    children: dict[str, tuple[int, "Place"]] = field(default_factory=dict)
+    children: dict[str, tuple[int, "Place"]] = {}  # noqa: RUF012 (scalars share it, and never fill it)
     """For each key or index, where the key is, and the value's place."""
     is_list: bool = False
 
     def find(self, at: Position, *, on_key: bool) -> int:
         """The index of a position, or of its nearest parent that exists."""
-        key_index, place = self.index, self
+        key_index, place = self.start, self
         for key in map(str, at):
             if key not in place.children:
-                return place.index
+                return place.start
             key_index, place = place.children[key]
         # An empty value has no place of its own.
-        return key_index if on_key or place.text == "" else place.index
+        return key_index if on_key or place.text == "" else place.start
 
 
 def map_places(events: Iterator[Event]) -> Place:
@@ -50,7 +49,7 @@ def _place(start: Event, events: Iterator[Event], anchors: dict[str, Place]) -> 
     if type(start) is ScalarEvent:
         place = Place(start.start_mark.index, start.value)
     else:
-        place = Place(start.start_mark.index, is_list=type(start) is SequenceStartEvent)
+        place = Place(start.start_mark.index, children={}, is_list=type(start) is SequenceStartEvent)
         while not isinstance(event := next(events), CollectionEndEvent):
             child = _place(event, events, anchors)
             if type(start) is not MappingStartEvent:
@@ -58,7 +57,7 @@ def _place(start: Event, events: Iterator[Event], anchors: dict[str, Place]) -> 
             elif is_merge(event):
                 _merge(place, _place(next(events), events, anchors))
             else:
-                place.children[child.text or ""] = (child.index, _place(next(events), events, anchors))
+                place.children[child.text or ""] = (child.start, _place(next(events), events, anchors))
     if start.anchor:
         anchors[start.anchor] = place
     return place

@@ -44,8 +44,8 @@ class Exchange:
     async def run(self) -> Response:
         try:
             async with httpx2.AsyncClient(verify=_ssl_context(), timeout=_TIMEOUT) as client:
-                async with aclosing(await self._follow(client, self._build(client))) as response:
-                    data = await self._read(response)
+                response = await self._follow(client, self._build(client))
+                data = await self._read(response)
         except (
             httpx2.InvalidURL,
             httpx2.UnsupportedProtocol,

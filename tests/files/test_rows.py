@@ -49,6 +49,8 @@ def inputs(source):
         ("a.jsonl", '{"Order ID": "007", "total": 1.5, "x": 1}\n\n{"order_id": "Müller", "total": 2}'),
         ("a.json", "\n".join(map(json.dumps, CLEAN))),
         ("a.json", json.dumps(CLEAN, indent="\t", ensure_ascii=False)),
+        ("a.jsonl", json.dumps(CLEAN, indent=1)),
+        ("a.csv", "```csv\norder_id,total\n007,1.5\nMüller,2\n```\n"),
         ("a.yaml", "- {order_id: '007', total: 1.5}\n- {order_id: Müller, total: 2}"),
     ],
 )
@@ -108,6 +110,11 @@ def test_the_rest_of_the_file_settles_an_ambiguous_number_or_the_row_says_so(tex
     row = next(iter(rows(text)))
     assert row.input.get("total") == first
     assert first or "ambiguous" in row.error
+
+
+def test_a_row_of_totals_is_a_bad_row_only_if_it_adds_up():
+    assert "total of the rows above" in inputs(rows("order_id,total\na,1\nb,2.5\nTotal,3.5"))[-1]
+    assert inputs(rows("order_id,total\na,1\nb,2.5\nTotal,9"))[-1] == {"order_id": "Total", "total": 9}
 
 
 def test_the_rest_of_the_column_settles_an_ambiguous_date():
@@ -173,13 +180,13 @@ def test_a_workbook_gives_the_text_that_its_cells_show():
         [],
         ["Order ID", "Total", "Due"],
         [7, 1.234, datetime(2026, 1, 31)],
-        [8.0, "0,5"],
+        [8.0, "1.234,5"],
     ]:
         sheet.append(row)
     sheet["A4"].number_format = "000"
     book.save("a.xlsx")
     source = open_rows("a.xlsx", SCHEMA)
-    assert inputs(source) == [{"order_id": "007", "total": 1.234}, {"order_id": "8", "total": 0.5}]
+    assert inputs(source) == [{"order_id": "007", "total": 1.234}, {"order_id": "8", "total": 1234.5}]
     assert next(iter(source)).record["Due"] == "2026-01-31"
 
 

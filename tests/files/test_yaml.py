@@ -78,6 +78,9 @@ def test_own_keys_win_over_merges_and_earlier_merges_over_later():
         ("a: [1, 2\nb: 3", "1:4", "isn't closed"),
         ("a:\n  b: 1\n c: 2", "3:2", "indentation"),
         ("a: 1\nb:2\nc: 3", "2:1", "space after the colon"),
+        ("```yaml\na: 1\n```", "1:1", "code fence"),
+        ('// note\n{\n"a": 1}', "1:1", "start a comment with `#`"),
+        ("a:\xa01\nb: 2", "1:3", "no-break space"),
         ("é: \x01", "1:4", "U+0001"),
     ],
 )
@@ -86,6 +89,11 @@ def test_a_mistake_has_its_place_and_a_remedy(text, place, said):
         read(text)
     assert caught.value.problems[0].place == f"plan.yaml:{place}"
     assert said in str(caught.value)
+
+
+def test_a_mistake_at_the_end_of_a_long_file_has_the_same_remedy():
+    with pytest.raises(PlanError, match=r"(?s)plan.yaml:1001:8.*write 'T\[\]'"):
+        read(f"- {'é' * 110}\n" * 1000 + "- {a: T[]}")
 
 
 def test_an_alias_bomb_is_refused():
