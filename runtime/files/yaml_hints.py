@@ -77,7 +77,7 @@ def _slip_in_line(text: str, index: int, problem: str, context: str) -> tuple[st
                 return "text with `[` needs quotes inside `{ }` or `[ ]`", f"write '{match[0]}'"
     if _TEMPLATE.search(line):
         return "YAML reads this `{` as the start of a mapping", 'put the template in quotes: "Hello {name}"'
-    if here == ":" and re.search(r":\s", before):
+    if here == ":" and (column == _REACH or re.search(r":\s", before)):
         return "text that contains `: ` needs quotes", _BLOCK
     if here in ("@", "`", "%") and "cannot start" in problem:
         return f"text that starts with {here} needs quotes", _BLOCK

@@ -55,7 +55,7 @@ def test_text_is_read_by_its_schema(text, schema, value):
     [
         *[
             (text, NUMBER, "not a number")
-            for text in ["soon", "NaN", "inf", "1_0", "10²", "1,2,3", "-", "", "-5-"]
+            for text in ["soon", "e2", "NaN", "inf", "1_0", "10²", "1,2,3", "-", "", "-5-"]
         ],
         ("5 kg", NUMBER, "no unit"),
         ("1e999", NUMBER, "too large"),
