@@ -29,7 +29,8 @@ _PLAIN = str.maketrans(
 _SIGNED = re.compile(r"(?P<sign>[-+]?)([^-+(].*?)(?<!-)|\((.+)\)|(.+)-")
 _NUMBERS = {
     mark: re.compile(
-        rf"(?=[{mark}]?\d)(?P<whole>\d*|[1-9]\d{{0,2}}(?P<group>[ {other}])(?:\d{{3}}(?P=group)|\d\d,)*\d{{3}})"
+        rf"(?=[{mark}]?\d)"
+        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?P<group>[ {other}])(?:\d{{3}}(?P=group)|\d\d,)*\d{{3}})"
         rf"(?:[{mark}](?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d{{1,3}})?",
         re.ASCII,
     )
