@@ -1,18 +1,16 @@
 """`local:`: a model in this process, on mistral.rs, with decoding constrained by the schema."""
 
 import os
-import threading
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from anyio import to_thread
-
 from agentrun.runtime.extras import needs_extra
 from agentrun.runtime.models.adapter import Adapter, first_line
+from agentrun.runtime.models.background import in_background
 from agentrun.runtime.models.conversation import Conversation
 from agentrun.runtime.models.dialects.lower import lower
 from agentrun.runtime.models.dialects.prompt import as_instruction
@@ -33,7 +31,6 @@ _MAX_TOKENS = 1024
 # Free whitespace lets a small model write it for ever. Models answer best with the usual spaces.
 _GUIDANCE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 
-_loading = threading.Lock()
 _runners: dict[Path, Any] = {}
 
 
@@ -61,26 +58,20 @@ class Local(Adapter):
         for name in ("thinking", "base_url", "api_key_env"):
             if getattr(settings, name) not in (None, "none", 0):
                 self.drop(name)
-        if self._runner is None:
-            await to_thread.run_sync(self._load, show_progress.get(), abandon_on_cancel=True)
-        chunks = self._generate(request, settings)
-        try:
-            while (chunk := await to_thread.run_sync(next, chunks, None, abandon_on_cancel=True)) is not None:
+        async with aclosing(in_background(self._generate(request, settings, show_progress.get()))) as chunks:
+            async for chunk in chunks:
                 yield chunk
-        finally:
-            del chunks  # The engine stops when nothing holds its stream, and a traceback would hold it.
 
     def _load(self, progress: bool) -> None:
         if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
             raise ModelError(needs_extra("local", self.settings.name), "fatal")
-        with _loading:
-            if self._failure:
-                raise self._failure
-            try:
-                self._runner = self._runner or self._own_or_stand_in(progress)
-            except ModelError as error:
-                self._failure = error
-                raise
+        if self._failure:
+            raise self._failure
+        try:
+            self._runner = self._runner or self._own_or_stand_in(progress)
+        except ModelError as error:
+            self._failure = error
+            raise
 
     def _own_or_stand_in(self, progress: bool) -> Any:
         try:
@@ -91,8 +82,10 @@ class Local(Adapter):
             self.warn(f"{STAND_IN} stands in, and it suits only simple extraction: {error}")
             return _runner_for(STAND_IN, progress)
 
-    def _generate(self, request: Request, settings: ModelSettings) -> Iterator[Chunk]:
-        """Blocks at each step."""
+    def _generate(
+        self, request: Request, settings: ModelSettings, progress: bool
+    ) -> Generator[Chunk, None, None]:
+        self._load(progress)
         try:
             for response in self._start(request, settings):
                 choice = response.choices[0]
@@ -146,7 +139,6 @@ def _runner_for(source: str, progress: bool) -> Any:
                 from mistralrs import ModelDType, Runner, Which
 
                 which: Any = Which.Plain(model_id=str(folder), dtype=ModelDType.F32)
-                # One sequence at a time, so that an answer never depends on what else is running.
                 _runners[folder] = Runner(which, max_seqs=1, token_source="none")
     except (ImportError, OSError, ValueError, RuntimeError) as error:
         raise ModelError(f"local:{source} can't be loaded: {first_line(error)}", "fatal") from None

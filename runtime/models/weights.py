@@ -47,11 +47,11 @@ def _cached(repository: str) -> Path | None:
 def _download(repository: str, progress: bool) -> Path:
     from httpx2 import HTTPError
     from huggingface_hub import hf_hub_download, snapshot_download
-    from tqdm import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
-    class Silent(tqdm):  # type: ignore[misc]
+    class Silent(tqdm):
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"disable": True})
+            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
     try:
         files = snapshot_download(repository, dry_run=True, tqdm_class=Silent, **_FILES)

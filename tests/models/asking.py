@@ -75,7 +75,10 @@ class Answer:
 
     @property
     def solution(self):
-        written, restore = json.loads(self.text), self.last(Restore)
+        written, restore = (
+            json.loads(self.text.strip().removeprefix("```json").removesuffix("```")),
+            self.last(Restore),
+        )
         return restored(restore, written)
 
 

@@ -113,12 +113,18 @@ async def test_a_folder_that_holds_no_model_says_what_is_missing(connect, tmp_pa
     assert "can't be loaded" in str(await failure(connect(f"local:{tmp_path}")))
 
 
-def test_a_cached_model_needs_no_network_and_prints_nothing():
+def test_a_cached_model_runs_offline_prints_nothing_and_lets_the_program_exit_in_mid_reply():
     small_model()
     program = f"""
 import anyio
-from tests.models.asking import ask, model_for, request
-assert anyio.run(ask, model_for("local:{local.STAND_IN}"), request(config={{"max_tokens": 1}})).text
+from tests.models.asking import model_for, request
+
+async def begin():
+    reply = model_for("local:{local.STAND_IN}").stream(request(schema={ENDLESS}))
+    assert await anext(reply)
+    await reply.aclose()
+
+anyio.run(begin)
 """
     offline = os.environ | {"HF_HUB_OFFLINE": "1"}
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=offline)

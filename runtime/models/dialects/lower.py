@@ -120,7 +120,7 @@ class _Lowering:
         return len(self.plain.of_type(node, "array")) > 1 or not all(_distinct(*pair) for pair in pairs)
 
     def typed(self, node: JsonObject, optional: bool) -> JsonObject:
-        lowered = {key: node[key] for key in ("type", "description", "enum") if key in node}
+        lowered: JsonObject = {key: node[key] for key in ("type", "description", "enum") if key in node}
         for keyword in BOUNDS.get(node["type"], ()):
             if keyword in node:
                 keep = self.dialect.bounds.get(keyword)
