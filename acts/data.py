@@ -57,7 +57,7 @@ def merged(context: Iterable[Message]) -> list[Message]:
     messages: list[Message] = []
     places: dict[tuple[str, str | None], tuple[int, Data]] = {}
     for message in context:
-        if not isinstance(message, Data) or not message.enabled:
+        if not isinstance(message, Data):
             messages.append(message)
             continue
         place, first = places.get((message.kind, message.instance), (len(messages), None))

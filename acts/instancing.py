@@ -25,5 +25,5 @@ def instancing(message: Message, request: Request) -> Request:
 
 
 def instances_in(context: Iterable[Message]) -> list[str]:
-    named = (message.instance for message in context if isinstance(message, Data) and message.enabled)
+    named = (message.instance for message in context if isinstance(message, Data))
     return [instance for instance in dict.fromkeys(named) if instance is not None]

@@ -31,7 +31,7 @@ def plan_message(records: Sequence[CallRecord], written: Sequence[Json] = ()) ->
 
 def data_message(write: Write, record: CallRecord) -> JsonObject:
     return {
-        "type": "data",
+        "type": "state" if write.path[0] == "state" else "data",
         "kind": write.path[0],
         "data": write.value,
         "_path": list(write.path[1:]),

@@ -56,8 +56,8 @@ def _call_schema(tool: Tool, definitions: JsonObject, inline: bool) -> JsonObjec
     )
 
 
-def is_enabled(act: str, context: Iterable[Message]) -> bool:
-    return all(message.enabled for message in context if message.type == act)
+def switched_off(context: Iterable[Message]) -> set[str]:
+    return {message.type for message in context if not message.enabled}
 
 
 def allows_inline_results(context: Iterable[Message]) -> bool:
@@ -67,13 +67,11 @@ def allows_inline_results(context: Iterable[Message]) -> bool:
 def tools_in(context: tuple[Message, ...]) -> dict[str, Tool]:
     """The Tools that the model may call. Switching off Activity or Delegate takes theirs away."""
     tools: dict[str, Tool] = {}
-    off = set()
     for message in context:
-        if not message.enabled:
-            off.add(message.type)
-        elif isinstance(message, Tools):
+        if isinstance(message, Tools):
             tools |= message.tool
-    return {name: tool for name, tool in tools.items() if tool.via not in off}
+    off = switched_off(context)
+    return {name: tool for name, tool in tools.items() if not off & {"tool", tool.via}}
 
 
 def offered_calls(schema: JsonObject) -> dict[str, JsonObject]:

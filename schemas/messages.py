@@ -28,7 +28,7 @@ class Message(BaseModel):
 
     type: str = ""
     enabled: bool = True
-    """False keeps its handler from running."""
+    """False leaves a message out. `{type: T, enabled: false}` alone switches off every message of the type."""
     name: str | None = None
     """What `std.load` calls it."""
     description: str | None = None

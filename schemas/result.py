@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar, overload
 
 from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
 from agentrun.schemas.call import Call
 from agentrun.schemas.messages import Meta
@@ -103,6 +104,13 @@ class Question:
             return f"`{self.call.tool}` started earlier and may have taken effect. Run it again?"
         return f"Run `{self.call.tool}`?"
 
+    def as_json(self) -> JsonObject:
+        return asdict(self) | {"text": self.text}
+
+    @classmethod
+    def from_json(cls, stored: JsonObject) -> "Question":
+        return cls(stored["kind"], Call(**stored["call"]), stored["schema"])
+
 
 @dataclass(frozen=True)
 class Result(Generic[Output]):
@@ -120,19 +128,19 @@ class Result(Generic[Output]):
     usage: Usage = field(default_factory=Usage)
     waiting: list[Question] = field(default_factory=list)
 
-    def as_json(self) -> JsonObject:
+    def as_json(self, *, with_calls: bool = True) -> JsonObject:
         return {
             "id": self.id,
             "status": self.status,
-            "output": TypeAdapter(Any).dump_python(self.output, mode="json", by_alias=True),
+            "output": to_jsonable_python(self.output, by_alias=True),
             "state": self.state,
-            "calls": [call.as_json() for call in self.calls],
+            "calls": [call.as_json() for call in self.calls if with_calls],
             "errors": [asdict(error) for error in self.errors],
             "solutions": [solution.properties for solution in self.solutions],
             "votes": self.votes,
             "meta": self.meta and self.meta.model_dump(),
             "usage": dict(self.usage),
-            "waiting": [asdict(question) | {"text": question.text} for question in self.waiting],
+            "waiting": [question.as_json() for question in self.waiting],
         }
 
 

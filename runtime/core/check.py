@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from agentrun.acts.call import PlannedCall
+from agentrun.acts.call import PlannedCall, read_call
 from agentrun.acts.expressions import Expression, Operation, Reference
 from agentrun.acts.syntax import AUTHOR, Voice
 from agentrun.acts.variables import answer_template, references_inside_text
@@ -43,6 +43,26 @@ def check_plan(program: Program, supplied: Collection[DataPath] = ()) -> list[Fi
         checker = Checker(graph, program, [*supplied, *anything])
         findings += checker.answer_findings(PlannedCall(program.file.returns, False, params=program.returns))
     return findings
+
+
+def check_tool(program: Program, name: str) -> list[Mistake]:
+    """Check the references that a Tool itself holds, for a model's Calls, which may write anything first."""
+    call = read_call({"_tool": name}, program.tools, AUTHOR)
+    graph = Graph({None: program.own_data[None]})
+    node = graph.observe(call)
+    sources = Sources(graph, program, [], input_is_known=False)
+    mistakes = [mistake.under("_bind") for mistake in _secret_mistakes(call)]
+    for at, reference, has_fallback in call.references():
+        is_fixed = reference.path[0] in ("input", "params", "env", "secret")
+        if is_fixed and (fault := sources.fault(node, at, reference, has_fallback)) and fault[1] == "error":
+            mistakes.append(fault[0].under(*at) if str(at[0]).startswith("_") else fault[0].under("_bind", *at))
+    return mistakes
+
+
+def _secret_mistakes(call: PlannedCall) -> Iterator[Mistake]:
+    if call.secrets and (tool := call.tool) and (not tool.activity or tool.activity in _KEEPS_NO_SECRET):
+        reason = "would show it" if tool.activity else "isn't run by an activity"
+        yield Mistake(f"a secret may go only straight to an activity, and `{tool.name}` {reason}", at=call.secrets[0][0])
 
 
 def check_solution(
@@ -100,9 +120,7 @@ class Checker:
                 unknown += [(key,) for key in scoped if key not in params]
                 params = dict.fromkeys(scoped) | params
             yield from (about(tool.name, mistake) for mistake in tool.parameter_validator.mistakes(params, unknown))
-        if call.secrets and (not tool.activity or tool.activity in _KEEPS_NO_SECRET):
-            reason = "would show it" if tool.activity else "isn't run by an activity"
-            yield Mistake(f"a secret may go only straight to an activity, and `{tool.name}` {reason}", at=call.secrets[0][0])
+        yield from _secret_mistakes(call)
         if call.retries and tool.once:
             yield Mistake(f"`{tool.name}` is `_once`, so it can't have `_retries`", at=("_retries",))
         if not call.by_model:

@@ -33,6 +33,7 @@ class Program:
     folder: Path
     file: PlanFile
     registry: Registry
+    model: ModelSettings | None = None
     named_schemas: JsonObject = field(default_factory=dict)
     context: tuple[Message, ...] = ()
     tools: dict[str, Tool] = field(default_factory=dict)
@@ -45,10 +46,12 @@ class Program:
     risky: dict[str, bool] = field(default_factory=dict)
     """The Tools that a model can't call unapproved: always (True), or with some parameters."""
     serial_for_models: frozenset[str] = frozenset()
+    env_names: set[str] = field(default_factory=set)
+    secret_names: set[str] = field(default_factory=set)
 
-    @cached_property
-    def model(self) -> ModelSettings | None:
-        return ModelSettings.of(self.file.model) if self.file.model else None
+    @property
+    def needs_model(self) -> bool:
+        return self.is_agent or self.file.recover or any(call.tool and call.tool.is_latent for call in self.calls)
 
     @cached_property
     def offered(self) -> dict[str, Tool]:
@@ -64,16 +67,16 @@ class Program:
 
     @cached_property
     def advisors(self) -> dict[str, Advisor]:
-        return {message.id: message for message in self.context if isinstance(message, Advisor) and message.enabled}
+        return {message.id: message for message in self.context if isinstance(message, Advisor)}
 
     @cached_property
     def meta(self) -> Meta | None:
-        metas = [message.meta for message in self.context if isinstance(message, MetaMessage) and message.enabled]
+        metas = [message.meta for message in self.context if isinstance(message, MetaMessage)]
         return metas[-1] if metas else None
 
     @cached_property
     def data_messages(self) -> list[Data]:
-        return [message for message in self.context if isinstance(message, Data) and message.enabled]
+        return [message for message in self.context if isinstance(message, Data)]
 
     @cached_property
     def schemas(self) -> dict[str, JsonObject]:

@@ -1,0 +1,1 @@
+"""Doing the core's effects, and the local engine that drives it."""

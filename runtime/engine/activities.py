@@ -1,0 +1,184 @@
+"""Running an activity: its limits, attempts and time-outs, and the check of its result."""
+
+import asyncio
+import inspect
+import logging
+import math
+import random
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import Any
+
+import anyio
+import anyio.to_thread
+
+from agentrun.acts.output import CATCHING_KEYS
+from agentrun.runtime.core.effects import RunActivity
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.engine.secrets import masked, revealed
+from agentrun.runtime.models.budget import Budget
+from agentrun.runtime.signatures import signature_of
+from agentrun.schemas.activity import ActivityError
+from agentrun.schemas.call import Branch
+from agentrun.schemas.conversion import to_plain
+from agentrun.schemas.errors import Fatal
+from agentrun.schemas.messages import Data
+from agentrun.schemas.outcome import Failure, Outcome, back_off
+from agentrun.schemas.tool import Tool
+from agentrun.schemas.values import Json
+
+log = logging.getLogger("agentrun")
+
+
+class _Gate:
+    """One Tool's `_concurrency` and `_rate`."""
+
+    def __init__(self, tool: Tool) -> None:
+        self.slots = anyio.Semaphore(tool.concurrency, fast_acquire=True) if tool.concurrency else None
+        self.interval = 1 / tool.rate if tool.rate else 0.0
+        self.queue = anyio.Lock(fast_acquire=True)
+        self.next_start = 0.0
+
+
+class Activities:
+    def __init__(self, programs: Mapping[str, Program], budget: Budget) -> None:
+        self._programs, self._budget = programs, budget
+        self._slots = anyio.Semaphore(budget.limits.concurrency, fast_acquire=True)
+        self._threads = anyio.CapacityLimiter(math.inf)
+        self._gates: dict[tuple[str, str], _Gate] = {}
+        self._serial: dict[str, anyio.Lock] = {}
+        self._secret_names = {name for program in programs.values() for name in program.secret_names}
+
+    def tool_of(self, effect: RunActivity) -> Tool:
+        return self._programs[effect.plan].tools[effect.call.tool]
+
+    def may_linger(self, effect: RunActivity) -> bool:
+        """Whether it may wait for more than a free slot."""
+        tool = self.tool_of(effect)
+        return bool(effect.retries or tool.rate or tool.concurrency or effect.serial is not None)
+
+    async def run(self, effect: RunActivity, on_start: Callable[[], None] | None = None) -> Outcome:
+        """`on_start` is called just before the function is."""
+        if effect.serial is None:
+            return await self._with_retries(effect, on_start)
+        lock = self._serial.setdefault(effect.serial, anyio.Lock(fast_acquire=True))
+        try:
+            async with lock:
+                return await self._with_retries(effect, on_start)
+        finally:
+            if not lock.locked():
+                self._serial.pop(effect.serial, None)
+
+    async def _with_retries(self, effect: RunActivity, on_start: Callable[[], None] | None) -> Outcome:
+        tool, attempt, started = self.tool_of(effect), 0, 0.0
+        while True:
+            if tool.rate or tool.concurrency:
+                outcome, wait = await self._gated(effect, tool, on_start)
+            else:
+                async with self._slots:
+                    outcome, wait = await self.attempt(effect, on_start)
+            started = outcome.started = started or outcome.started
+            if outcome.error is None or wait is None or attempt == effect.retries:
+                return outcome
+            log.info("%s (%s) will be tried again: %s", effect.call.id, tool.name, outcome.error["message"])
+            await anyio.sleep(wait or back_off(attempt) * random.uniform(0.75, 1))
+            attempt += 1
+
+    async def _gated(
+        self, effect: RunActivity, tool: Tool, on_start: Callable[[], None] | None
+    ) -> tuple[Outcome, float | None]:
+        if (gate := self._gates.get((effect.plan, tool.name))) is None:
+            gate = self._gates[effect.plan, tool.name] = _Gate(tool)
+        async with AsyncExitStack() as held:
+            if gate.slots:
+                await held.enter_async_context(gate.slots)
+            async with gate.queue:
+                self._budget.allow_more()
+                await anyio.sleep_until(gate.next_start)
+                await held.enter_async_context(self._slots)
+                gate.next_start = anyio.current_time() + gate.interval
+            return await self.attempt(effect, on_start)
+
+    async def attempt(
+        self, effect: RunActivity, on_start: Callable[[], None] | None = None
+    ) -> tuple[Outcome, float | None]:
+        """The outcome, and if trying again could help, the seconds that it was told to wait (0 if none)."""
+        self._budget.allow_more()
+        started, tool = time.time(), self.tool_of(effect)
+        wait: float | None = None
+        try:
+            outcome = self._outcome_of(await self._call(effect, tool, on_start), tool)
+        except Fatal:
+            raise
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
+                raise
+            error = _sole(error)
+            if not self._secret_names:  # A traceback isn't masked.
+                log.debug("%s (%s) failed", effect.call.id, tool.name, exc_info=error)
+            outcome, wait = Outcome(error=masked(_described(error), self._secret_names)), _wait_after(error)
+        outcome.started = started
+        return outcome, wait
+
+    async def _call(self, effect: RunActivity, tool: Tool, on_start: Callable[[], None] | None) -> Any:
+        signature = signature_of(self._programs[effect.plan].registry.activities[tool.activity])
+        call = replace(effect.call, params=revealed(effect)) if effect.secrets else effect.call
+        function = signature.bind(call, tool, effect.scoped)
+        if on_start:
+            on_start()
+        if effect.timeout is None:
+            return await (function() if signature.is_async else self._in_thread(function))
+        with anyio.move_on_after(effect.timeout):
+            return await (function() if signature.is_async else self._in_thread(function))
+        raise TimeoutError(f"no result within {effect.timeout:g} s")
+
+    async def _in_thread(self, function: Callable[[], Any]) -> Any:
+        result = await anyio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=self._threads)
+        return await result if inspect.isawaitable(result) else result
+
+    def _outcome_of(self, result: object, tool: Tool) -> Outcome:
+        if isinstance(result, Data):
+            return Outcome(self._plain(result.data), form="data", target=result.kind)
+        if isinstance(result, Branch):
+            outcome = Outcome(self._plain(result.value), form="branch", target=str(result.name))
+        else:
+            outcome = Outcome(self._plain(result))
+        is_an_error = CATCHING_KEYS.intersection(outcome.target.split("."))
+        if tool.output and not is_an_error and (complaint := tool.result_validator.complaint(outcome.value, "the result")):
+            raise Failure("BadResult", complaint)
+        return outcome
+
+    def _plain(self, value: object) -> Json:
+        try:
+            plain = to_plain(value)
+        except ValueError as error:
+            raise Failure("BadResult", f"the result can't be used: {error}") from None
+        return masked(plain, self._secret_names) if self._secret_names else plain
+
+
+def _is_being_cancelled() -> bool:
+    """An activity may also raise CancelledError by itself, as when it awaits a task that it has cancelled."""
+    task = asyncio.current_task()
+    return task is None or task.cancelling() > 0
+
+
+def _sole(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    return error
+
+
+def _described(error: BaseException) -> Json:
+    if isinstance(error, Failure):
+        return error.as_json()
+    status = error.status if isinstance(error, ActivityError) else getattr(getattr(error, "response", None), "status_code", None)
+    message = str(error).encode(errors="replace").decode()
+    return Failure(type(error).__name__, message, status if isinstance(status, int) else None).as_json()
+
+
+def _wait_after(error: BaseException) -> float | None:
+    if isinstance(error, ActivityError):
+        return (error.retry_after or 0) if error.retryable else None
+    return 0 if not isinstance(error, Failure) or error.type == "BadResult" else None

@@ -1,0 +1,72 @@
+"""From a context to a Request: every message goes through its handler."""
+
+import inspect
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from agentrun.acts.tool import IMPLIED, switched_off
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.models.choice import config_of
+from agentrun.schemas.errors import Fatal, Retry
+from agentrun.schemas.handler import Handler
+from agentrun.schemas.messages import Message, Tools
+from agentrun.schemas.request import Purpose, Request
+from agentrun.schemas.settings import ModelSettings
+
+Step = tuple[Message, Handler]
+
+
+class HandlerFailed(Fatal):
+    pass
+
+
+def steps_for(context: Sequence[Message], programs: Sequence[Program]) -> list[Step]:
+    """The handlers in the order in which they run. The context is the last program's, and the others called it."""
+    handlers, off = programs[-1].registry.handlers, switched_off(context)
+    messages = [message for message in context if message.type not in IMPLIED]
+    if any(isinstance(message, Tools) for message in context) and "tool" not in off:
+        given = {message.type: message for message in context if message.type in IMPLIED}
+        messages += [given.get(act) or handlers[act].message_class(type=act) for act in IMPLIED]
+    steps = [(message, handlers[message.type]) for message in messages if message.type not in off]
+    own_finals = [step for step in steps if step[1].final and not any(step[0] is m for m in programs[-1].context)]
+    return [*(step for step in steps if not step[1].final), *own_finals, *_final_steps(programs)]
+
+
+def _final_steps(programs: Sequence[Program]) -> Iterable[Step]:
+    """A caller's come after its delegate's, so that a delegate can't undo them."""
+    for program in {program.address: program for program in reversed(programs)}.values():
+        off = switched_off(program.context)
+        for message in program.context:
+            if (handler := program.registry.handlers[message.type]).final and message.type not in off:
+                yield message, handler
+
+
+def blank_request(context: Sequence[Message], settings: ModelSettings, purpose: Purpose, turn: int = 0) -> Request:
+    return Request(context=tuple(context), purpose=purpose, turn=turn).with_config(config_of(settings))
+
+
+async def compose(request: Request, programs: Sequence[Program]) -> Request:
+    for step in steps_for(request.context, programs):
+        request = await apply(step, request)
+    return request
+
+
+async def apply(step: Step, request: Request) -> Request:
+    message, handler = step
+    changed = await call_users(f"the handler for `{message.type}`", handler.function, message, request)
+    if not isinstance(changed, Request):
+        raise HandlerFailed(f"the handler for `{message.type}` must return the Request, not {type(changed).__name__}")
+    return changed
+
+
+async def call_users(what: str, function: Any, *arguments: Any, may_retry: bool = False) -> Any:
+    """Call a handler or a callback, which may be async. A fault in it stops the run."""
+    try:
+        result = function(*arguments)
+        return await result if inspect.isawaitable(result) else result
+    except Fatal:
+        raise
+    except (Exception, SystemExit) as error:
+        if may_retry and isinstance(error, Retry):
+            raise
+        raise HandlerFailed(f"{what} raised {type(error).__name__}: {error}") from error

@@ -1,0 +1,154 @@
+"""Driving one core Run: effects are answered from the journal if they can be, and otherwise done."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+import anyio
+
+from agentrun.runtime.core.effects import AskLatent, AskPerson, Cancel, Effect, RunActivity, Sleep, Stall, TakeTurn, Verdict
+from agentrun.runtime.core.run import Run
+from agentrun.runtime.engine.local import Engine
+from agentrun.runtime.engine.turns import Progress
+from agentrun.runtime.journal.log import Log
+from agentrun.runtime.journal.replay import Replay
+from agentrun.schemas.errors import Fatal
+from agentrun.schemas.events import CallEnded, CallStarted, CallWaiting
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.values import JsonObject
+
+
+class Drive:
+    def __init__(self, run: Run, engine: Engine, log: Log | None = None, replay: Replay | None = None) -> None:
+        self.run, self._engine, self._log, self._replay = run, engine, log, replay
+        self._machine = run.machine
+        self._in_flight = 0
+        self._at_rest = anyio.Event()
+        self._cancel_scopes: dict[str, anyio.CancelScope] = {}
+
+    async def to_rest(self) -> None:
+        """Go on until the run has finished, or all that is left waits for a person or has been stopped."""
+        self._pump()
+        await self._at_rest.wait()
+
+    def _pump(self) -> None:
+        effects = []
+        for output in self._replay.advance(self._machine) if self._replay else self._machine.advance():
+            if isinstance(output, Effect):
+                effects.append(output)
+            elif isinstance(output, Cancel):
+                for key in self._cancel_scopes.keys() & output.keys:
+                    self._cancel_scopes[key].cancel()
+            elif isinstance(output, Verdict):
+                if self._log:
+                    self._log.verdict(output)
+            else:
+                if self._log and isinstance(output, CallStarted | CallEnded):
+                    self._log.call(output.call)
+                self._engine.emit(output)
+        if self._log is None or self._is_recorded():
+            for effect in effects:
+                self._start(effect)
+        if not self._in_flight:
+            self._at_rest.set()
+
+    def _is_recorded(self) -> bool:
+        """Nothing starts until all that it depends on is in the journal."""
+        assert self._log
+        try:
+            self._log.commit()
+        except Fatal as fatal:
+            self._stop(fatal)
+            return False
+        return True
+
+    def _stop(self, fatal: Fatal) -> None:
+        budget = self._engine.budget
+        budget.stopped = budget.stopped or fatal
+
+    def _start(self, effect: Effect) -> None:
+        self._in_flight += 1
+        if isinstance(effect, RunActivity) and not self._engine.activities.may_linger(effect):
+            self._engine.pool.submit(partial(self._job, effect))
+        else:
+            self._engine.tasks.start_soon(self._task, effect)
+
+    async def _task(self, effect: Effect) -> None:
+        (await self._job(effect))()
+
+    async def _job(self, effect: Effect) -> Callable[[], None]:
+        outcome, started = None, time.time()
+        try:
+            if (pending := self._machine.pending.get(effect.key)) and pending.scope is None:
+                outcome = await self._perform(effect)
+            elif pending:
+                with anyio.CancelScope() as self._cancel_scopes[effect.key]:
+                    outcome = await self._perform(effect)
+        except Fatal as fatal:
+            self._stop(fatal)
+        finally:
+            self._cancel_scopes.pop(effect.key, None)
+        if outcome:
+            outcome.started, outcome.ended = outcome.started or started, time.time()
+        return partial(self._finish, effect, outcome)
+
+    def _finish(self, effect: Effect, outcome: Outcome | None) -> None:
+        self._in_flight -= 1
+        if outcome and effect.key in self._machine.pending:
+            if self._log:
+                self._log.outcome(effect, outcome)
+            self._machine.resolve(effect.key, outcome)
+        self._pump()
+
+    async def _perform(self, effect: Effect) -> Outcome | None:
+        engine = self._engine
+        match effect:
+            case RunActivity():
+                on_start = partial(self._log.begin, effect.key) if effect.once and self._log else None
+                return await engine.activities.run(effect, on_start)
+            case AskLatent():
+                engine.budget.allow_more()
+                return await engine.packer.answer(effect)
+            case TakeTurn():
+                return await engine.turns.take(effect, self._progress_of(effect))
+            case AskPerson():
+                return await self._ask_person(effect)
+            case Sleep():
+                return await self._sleep(effect)
+            case Stall():
+                was_resumed = self._replay and self._replay.has_failed(effect.key)
+                return Outcome() if was_resumed else Outcome.failed("Stalled", effect.cause)
+
+    async def _ask_person(self, effect: AskPerson) -> Outcome | None:
+        self._engine.budget.allow_more()
+        if (outcome := await self._engine.people.answer(effect, self._engine.programs)) is None:
+            self._engine.emit(CallWaiting(effect.question))
+        return outcome
+
+    async def _sleep(self, effect: Sleep) -> Outcome | None:
+        """A time-out doesn't keep a run from resting while its delegate waits for a person."""
+        if not effect.fails:
+            await anyio.sleep(effect.seconds)
+            return Outcome()
+        self._in_flight -= 1
+        try:
+            if not self._in_flight:
+                self._at_rest.set()
+            await anyio.sleep(effect.seconds)
+        finally:
+            self._in_flight += 1
+        return None if self._at_rest.is_set() else Outcome.failed("TimeoutError", "")
+
+    def _progress_of(self, effect: TakeTurn) -> Progress:
+        def report(item: JsonObject) -> None:
+            if self._log:
+                self._log.progress(effect.key, item)
+            self._machine.report(effect.key, item)
+            self._pump()
+
+        progress = Progress(report)
+        if self._log:
+            progress.foresee = partial(self._log.whole_text, effect.key)
+        if self._replay:
+            progress.earlier, progress.whole_text = self._replay.unfinished_turn(effect.key)
+        return progress

@@ -1,0 +1,57 @@
+"""The local engine: everything that a run's effects need in this process."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import anyio
+from anyio.abc import TaskGroup
+
+from agentrun.runtime.core.program import ROOT, Program
+from agentrun.runtime.engine.activities import Activities
+from agentrun.runtime.engine.packer import Packer
+from agentrun.runtime.engine.people import People
+from agentrun.runtime.engine.pool import Pool
+from agentrun.runtime.engine.turns import Turns
+from agentrun.runtime.models.budget import Budget
+from agentrun.runtime.models.choice import Models
+from agentrun.runtime.models.gateway import Gateway
+from agentrun.schemas.events import Event
+from agentrun.schemas.settings import ModelSettings
+
+
+class Engine:
+    """The rows of a batch each have a Drive, and share one Engine with its limits and packs."""
+
+    def __init__(
+        self, programs: Mapping[str, Program], gateway: Gateway, people: People, emit: Callable[[Event], None], tasks: TaskGroup
+    ) -> None:
+        self.programs, self.gateway, self.people, self.emit, self.tasks = programs, gateway, people, emit, tasks
+        self.budget = gateway.budget
+        self.pool = Pool(tasks, self.budget.limits.concurrency)
+        self.activities = Activities(programs, self.budget)
+        self.packer = Packer(programs, gateway, tasks)
+        self.turns = Turns(programs, gateway)
+
+
+def models_for(programs: Mapping[str, Program], override: ModelSettings | None) -> Models:
+    providers: dict[str, Any] = {}
+    for program in [*programs.values(), programs[ROOT]]:
+        providers |= program.registry.models
+    return Models(providers, override)
+
+
+@asynccontextmanager
+async def open_engine(
+    programs: Mapping[str, Program], models: Models, budget: Budget, people: People, emit: Callable[[Event], None]
+) -> AsyncIterator[Engine]:
+    """Leaving it cancels whatever is still running."""
+    try:
+        async with anyio.create_task_group() as tasks:
+            yield Engine(programs, Gateway(models, budget, emit), people, emit, tasks)
+            tasks.cancel_scope.cancel()
+    except BaseExceptionGroup as group:
+        raise group.exceptions[0] from group.exceptions[0].__cause__
+    finally:
+        with anyio.CancelScope(shield=True):
+            await models.aclose()

@@ -1,0 +1,178 @@
+"""Gathering the latent Calls that are ready into as few requests as will do."""
+
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Final, NamedTuple
+
+import anyio
+from anyio.abc import TaskGroup
+from anyio.lowlevel import checkpoint
+
+from agentrun.acts.latent import LatentCall
+from agentrun.runtime.core.effects import AskLatent
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.engine import packs
+from agentrun.runtime.models.gateway import Gateway
+from agentrun.runtime.tokens import count_tokens
+from agentrun.schemas.errors import Fatal
+from agentrun.schemas.model import ModelError
+from agentrun.schemas.outcome import Outcome, back_off
+from agentrun.schemas.settings import ModelSettings
+from agentrun.schemas.values import to_compact_json
+
+_ATTEMPTS: Final = 3
+_SMALL_PACK_TOKENS: Final = 1000
+"""Any model has room for this much, so its window needn't be looked up."""
+
+
+class _Kind(NamedTuple):
+    """Calls of one kind can share a request."""
+
+    plans: tuple[str, ...]
+    settings: ModelSettings
+    timeout: float | None
+    attempt: int
+
+
+@dataclass(eq=False)
+class _Item:
+    effect: AskLatent
+    call: LatentCall
+    kind: _Kind
+    most: int
+    """The largest pack that it may be in."""
+    tokens: int
+    started: float = 0.0
+    ending: Outcome | Fatal | None = None
+    ended: anyio.Event = field(default_factory=anyio.Event)
+    is_wanted: bool = True
+
+    def end(self, ending: Outcome | Fatal) -> None:
+        self.ending = ending
+        self.ended.set()
+
+
+class Packer:
+    def __init__(self, programs: Mapping[str, Program], gateway: Gateway, tasks: TaskGroup) -> None:
+        self._programs, self._gateway, self._tasks = programs, gateway, tasks
+        self.linger = 0.0
+        """Seconds that a pack which isn't full may wait for more."""
+        self._arrivals: list[_Item] = []
+        self._queues: dict[_Kind, deque[_Item]] = {}
+        self._is_dispatching = False
+
+    async def answer(self, effect: AskLatent) -> Outcome:
+        attempt = 0
+        while (outcome := await self._answer_once(effect)).error and attempt < effect.retries:
+            await anyio.sleep(back_off(attempt))
+            attempt += 1
+        return outcome
+
+    async def _answer_once(self, effect: AskLatent) -> Outcome:
+        tool = self._programs[effect.plans[-1]].tools[effect.call.tool]
+        call = LatentCall(tool, tool.unbound(effect.call.params), effect.scoped, effect.alternatives)
+        settings = self._gateway.models.settings_for(effect.model)
+        sizes = [size for size in (tool.batch, self._gateway.budget.limits.batch) if size]
+        most = 1 if tool.delegate else min(sizes, default=self._gateway.models.get(settings).batch)
+        tokens = count_tokens(to_compact_json([call.params, call.scoped]))
+        self._queue(item := _Item(effect, call, _Kind(effect.plans, settings, effect.timeout, 1), most, tokens))
+        try:
+            await item.ended.wait()
+        finally:
+            item.is_wanted = False
+        if not isinstance(item.ending, Outcome):
+            raise item.ending or AssertionError
+        item.ending.started = item.started
+        return item.ending
+
+    def _queue(self, item: _Item) -> None:
+        self._arrivals.append(item)
+        if not self._is_dispatching:
+            self._is_dispatching = True
+            self._tasks.start_soon(self._dispatch)
+
+    async def _dispatch(self) -> None:
+        while self._arrivals or self._queues:
+            await self._gateway.slots.acquire()
+            await self._let_arrivals_in()
+            if self.linger and not self._is_first_pack_full():
+                await anyio.sleep(self.linger)
+                await self._let_arrivals_in()
+            self._tasks.start_soon(self._send, self._next_pack())
+        self._is_dispatching = False
+
+    async def _let_arrivals_in(self) -> None:
+        """The Calls that one event makes ready come in tasks of their own, so wait until they stop coming."""
+        seen = -1
+        while seen != len(self._arrivals):
+            seen = len(self._arrivals)
+            for _ in range(3):
+                await checkpoint()
+        for item in sorted(self._arrivals, key=lambda item: item.effect.order):
+            self._queues.setdefault(item.kind, deque()).append(item)
+        self._arrivals.clear()
+
+    def _is_first_pack_full(self) -> bool:
+        queue = next(iter(self._queues.values()))
+        return len(queue) >= queue[0].most or queue[0].kind.attempt > 1
+
+    def _next_pack(self) -> list[_Item]:
+        """Kinds take turns. A Call that may not share is passed over, so that it doesn't cut a pack short."""
+        queue = self._queues.pop(kind := next(iter(self._queues)))
+        pack, passed = [queue.popleft()], []
+        most, tokens = pack[0].most, pack[0].tokens
+        while queue and len(pack) < most and len(passed) < 1000:
+            if (item := queue.popleft()).most > len(pack) and self._has_room(tokens + item.tokens, kind):
+                pack.append(item)
+                most, tokens = min(most, item.most), tokens + item.tokens
+            else:
+                passed.append(item)
+        queue.extendleft(reversed(passed))
+        if queue:
+            self._queues[kind] = queue
+        return sorted((item for item in pack if item.is_wanted), key=lambda item: item.effect.order)
+
+    def _has_room(self, tokens: int, kind: _Kind) -> bool:
+        """Half of the window is left for the shared text and the answers."""
+        return tokens <= _SMALL_PACK_TOKENS or tokens <= self._gateway.models.get(kind.settings).window / 2
+
+    async def _send(self, pack: list[_Item]) -> None:
+        try:
+            verdicts = await self._ask(pack) if pack else []
+        except Fatal as fatal:
+            for item in pack:
+                item.end(fatal)
+            return
+        finally:
+            self._gateway.slots.release()
+        for item, verdict in zip(pack, verdicts, strict=True):
+            if isinstance(verdict, Outcome):
+                item.end(verdict)
+            else:
+                self._ask_again(item, verdict, len(pack))
+
+    async def _ask(self, pack: list[_Item]) -> list[Outcome | packs.Refused]:
+        kind = pack[0].kind
+        programs = [self._programs[address] for address in kind.plans]
+        for item in pack:
+            item.started = item.started or time.time()
+        calls, ids = [item.call for item in pack], tuple(item.effect.call.id for item in pack)
+        try:
+            with anyio.move_on_after(kind.timeout):
+                return await packs.ask(calls, ids, programs, kind.settings, self._gateway)
+        except ModelError as error:
+            if len(pack) > 1:  # One of them may be to blame.
+                return [packs.Refused("ModelError", str(error))] * len(pack)
+            return [Outcome.failed("ModelError", str(error))]
+        return [Outcome.failed("TimeoutError", f"no result within {kind.timeout:g} s") for _ in pack]
+
+    def _ask_again(self, item: _Item, refused: packs.Refused, size: int) -> None:
+        """The last attempt is made alone, so that no Call fails for another's sake."""
+        if (attempt := item.kind.attempt + 1) > _ATTEMPTS:
+            item.end(Outcome.failed(refused.type, f"after {_ATTEMPTS} attempts, {refused.reason}"))
+            return
+        item.kind, item.most = item.kind._replace(attempt=attempt), 1 if attempt == _ATTEMPTS else max(size // 2, 1)
+        item.call = replace(item.call, complaint=refused.reason if refused.type == "BadResult" else "")
+        self._queue(item)

@@ -1,0 +1,97 @@
+"""One request for a pack of latent Calls, and what it gives for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from agentrun.acts.latent import LatentCall, Pack, keyed
+from agentrun.acts.tool import IMPLIED
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.engine.compose import blank_request, compose
+from agentrun.runtime.engine.inspection import Inspector
+from agentrun.runtime.models.gateway import Gateway
+from agentrun.runtime.tokens import count_request
+from agentrun.schemas.definitions import definitions_of, resolve
+from agentrun.schemas.messages import Message
+from agentrun.schemas.model import ModelError
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.request import Request
+from agentrun.schemas.settings import ModelSettings
+from agentrun.schemas.values import MISSING, Json, JsonObject, Position, value_at
+
+_NOT_FOR_LATENT_CALLS: Final = frozenset(
+    {"advisor", "data", "error", "input", "meta", "plan", "request", "state", "tool", *IMPLIED}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Refused:
+    """An answer that is missing or invalid, and may be asked for again."""
+
+    type: str
+    reason: str
+
+
+def visible_context(program: Program) -> list[Message]:
+    """The plan's text and custom messages."""
+    return [message for message in program.context if message.type not in _NOT_FOR_LATENT_CALLS]
+
+
+async def request_for(
+    calls: Sequence[LatentCall], programs: Sequence[Program], settings: ModelSettings, *, plain: bool
+) -> Request:
+    context = [] if calls[0].tool.delegate else visible_context(programs[-1])
+    context.append(Pack(calls=keyed(calls), plain=plain))
+    return await compose(blank_request(context, settings, "latent"), programs)
+
+
+async def ask(
+    calls: Sequence[LatentCall], ids: tuple[str, ...], programs: Sequence[Program], settings: ModelSettings, gateway: Gateway
+) -> list[Outcome | Refused]:
+    model = gateway.models.get(settings)
+    request = await request_for(calls, programs, settings, plain=model.small)
+    if (size := count_request(request)) > _SMALLEST_WINDOW and size > model.window * _ESTIMATE_MARGIN:
+        raise ModelError(f"its parameters, about {size:,} tokens, don't fit the model's window of {model.window:,}", "too_long")
+    reader = _PackReader(request, programs[-1])
+    reply = await gateway.ask(request, reader, ids)
+    if reply.is_discarded:
+        return [Refused("Refused", reply.problem or "")] * len(calls)
+    reader.require({"output"})
+    if not reply.problem:
+        await reader.notify("", reader.properties)
+    if reader.problem:
+        return [Refused("BadResult", reply.problem or reader.problem)] * len(calls)
+    added = {name: value for name, value in reader.properties.items() if name != "output"} or None
+    return [reader.verdict(key, call, added, reply.problem) for key, call in keyed(calls).items()]
+
+
+_SMALLEST_WINDOW: Final = 2000
+_ESTIMATE_MARGIN: Final = 1.2
+
+
+class _PackReader(Inspector):
+    def restart(self) -> None:
+        super().restart()
+        self.answers: JsonObject = {}
+
+    async def take(self, name: str, inside: Position, value: Json) -> None:
+        if name != "output":
+            await super().take(name, inside, value)
+        elif inside and isinstance(inside[0], str):
+            # Two answers under one key may be for two Calls, so neither can be trusted.
+            self.answers[inside[0]] = MISSING if inside[0] in self.answers else value
+            self.has_acted = True
+        elif not inside:
+            self.answers = (value if isinstance(value, dict) else {}) | self.answers
+            await self.announce(name, value)
+
+    def verdict(self, key: str, call: LatentCall, added: JsonObject | None, ending: str | None) -> Outcome | Refused:
+        if (answer := self.answers.get(key, MISSING)) is MISSING:
+            return Refused("BadResult", ending or "the reply had no single answer under this Call's key")
+        output = resolve(self.asked["output"], definitions_of(self.request.schema))
+        schema = value_at(output, ("properties", key))
+        if schema is not MISSING and (complaint := self.validator(schema).complaint(answer, "the result")):
+            return Refused("BadResult", complaint)
+        if call.alternatives:
+            return Outcome(answer["_output"], form="branch", target=answer["_outputPath"], properties=added)
+        return Outcome(answer, properties=added)

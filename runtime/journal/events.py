@@ -1,0 +1,84 @@
+"""Appending to and reading one run's events."""
+
+import time
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from agentrun.runtime.journal.blobs import Packing, Unpacking, checksum
+from agentrun.runtime.journal.store import Store
+from agentrun.schemas.messages import Meta
+from agentrun.schemas.values import Json, to_compact_json
+
+
+class Entry(NamedTuple):
+    sequence: int
+    part: int
+    kind: str
+    key: str
+    data: Json
+
+
+class Journal:
+    """One run's events. Part 0 is the run itself, and the others are the rows of a batch."""
+
+    def __init__(self, store: Store, number: int, id: str) -> None:
+        self.store, self.number, self.id = store, number, id
+        self.packing = Packing()
+        self._events: list[tuple[int, str, str, str, int]] = []
+        self._is_durable = False
+        self._summary: tuple[str, str | None] | None = None
+        self._creation: tuple[str, str, float, str | None] | None = None
+
+    @classmethod
+    def create(cls, store: Store, id: str, name: str, origin: str | None) -> "Journal":
+        """The run comes to exist with its first commit, so that none is listed without its options."""
+        journal = cls(store, 0, id)
+        journal._creation = id, name, time.time(), origin
+        return journal
+
+    def append(self, part: int, kind: str, key: str, data: Json, *, durable: bool = False) -> None:
+        packed = self.packing.pack(data)
+        self._events.append((part, kind, key, packed, checksum(kind, key, packed)))
+        self._is_durable |= durable
+
+    def set_status(self, status: str, meta: Meta | None = None) -> None:
+        self._summary = status, meta and to_compact_json(meta.model_dump())
+
+    def commit(self) -> None:
+        """What can't be written stays here, and goes with the next commit."""
+        if not self._events and not self._summary:
+            return
+        with self.store.transaction(durable=self._is_durable) as db:
+            if self._creation:
+                self.number = db.execute("INSERT INTO runs VALUES (NULL, ?, ?, '', ?, 0, ?, NULL)", self._creation).lastrowid or 0
+            if blobs := self.packing.new_blobs:
+                rows = [(digest, data, checksum(digest, data)) for digest, data in blobs.items()]
+                db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", rows)
+                db.executemany("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)", [(digest, self.number) for digest in blobs])
+            db.executemany(f"INSERT INTO events VALUES (NULL, {self.number:d}, ?, ?, ?, ?, ?)", self._events)
+            if self._summary:
+                change = "UPDATE runs SET status = ?, meta = coalesce(?, meta), updated = ? WHERE number = ?"
+                db.execute(change, (*self._summary, time.time(), self.number))
+        self._events, self.packing.new_blobs = [], {}
+        self._is_durable, self._summary, self._creation = False, None, None
+
+    def entries(self, kinds: Collection[str], part: int | None = 0) -> Iterator[Entry]:
+        """In order within each part. With `part` None, of every part."""
+        query = f"SELECT sequence, part, kind, key, data, checksum FROM events WHERE run = {self.number}"
+        query += " ORDER BY part, sequence" if part is None else f" AND part = {part:d} ORDER BY sequence"
+        unpacking, current = Unpacking(self.store), part
+        with self.store.faults_explained():
+            for sequence, own_part, kind, key, data, expected in self.store.db.execute(query):
+                if checksum(str(kind), str(key), str(data)) != expected:
+                    raise self.store.damaged(f"event {sequence} has changed")
+                if own_part != current:
+                    unpacking, current = Unpacking(self.store), own_part
+                if kind in kinds:
+                    yield Entry(sequence, own_part, kind, key, unpacking.unpack(data))
+
+    def latest(self, kind: str, part: int = 0) -> Json:
+        """The data of the last event of a kind, or None."""
+        found = list(self.entries([kind], part))
+        return found[-1].data if found else None
+
+

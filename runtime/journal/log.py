@@ -1,0 +1,90 @@
+"""What a run writes to its journal as it goes."""
+
+from typing import Any
+
+from agentrun.runtime.core.effects import AskPerson, Effect, RunActivity, Verdict
+from agentrun.runtime.journal.events import Journal
+from agentrun.schemas.events import RequestEnded, RequestStarted
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.result import CallRecord, Result
+from agentrun.schemas.values import JsonObject
+
+_BLANK = CallRecord("", "").as_json()
+
+
+class Log:
+    def __init__(self, journal: Journal, part: int, plan_digest: str, *, is_resumed: bool = False) -> None:
+        self._journal, self._part, self._plan_digest = journal, part, plan_digest
+        self._changed: dict[str, CallRecord] = {}
+        self._stored = stored_calls(journal, part) if is_resumed else {}
+
+    def _append(self, kind: str, key: str, data: object, *, durable: bool = False) -> None:
+        self._journal.append(self._part, kind, key, data, durable=durable)
+
+    def outcome(self, effect: Effect, outcome: Outcome) -> None:
+        is_weighty = isinstance(effect, AskPerson) and effect.need == "always"
+        is_weighty |= isinstance(effect, RunActivity) and effect.once
+        kind = "answer" if isinstance(effect, AskPerson) else "outcome"
+        self._append(kind, effect.key, outcome.as_json(), durable=is_weighty)
+
+    def progress(self, key: str, item: JsonObject) -> None:
+        self._append("progress", key, item)
+
+    def whole_text(self, key: str, text: str, model: str) -> None:
+        self._append("script", key, {"text": text, "model": model})
+
+    def verdict(self, verdict: Verdict) -> None:
+        for key in verdict.keys:
+            self._append(verdict.verdict, key, self._plan_digest if verdict.verdict == "useless" else None)
+
+    def begin(self, key: str) -> None:
+        """A `_once` Call is about to run. This must be on the disk before it does."""
+        self._append("begun", key, None, durable=True)
+        self.commit()
+
+    def call(self, record: CallRecord) -> None:
+        self._changed[record.id] = record
+
+    def commit(self) -> None:
+        """Only what has changed in a Call's record is written, so a replay writes nothing."""
+        for id, record in self._changed.items():
+            before, now = self._stored.get(id, _BLANK), record.as_json()
+            if changes := {name: value for name, value in now.items() if name != "id" and value != before[name]}:
+                self._append("call", id, changes)
+            self._stored[id] = now
+        self._changed.clear()
+        self._journal.commit()
+
+    def end(self, result: Result[Any], waiting: JsonObject) -> None:
+        for record in result.calls:
+            self.call(record)
+        summary = result.as_json(with_calls=False) | {"calls": [record.id for record in result.calls], "waiting": waiting}
+        self._append("ended", "", summary)
+        if self._part == 0:
+            self._journal.set_status(result.status, result.meta)
+        self.commit()
+
+
+def stored_calls(journal: Journal, part: int = 0) -> dict[str, JsonObject]:
+    calls: dict[str, JsonObject] = {}
+    for entry in journal.entries(["call"], part):
+        calls[entry.key] = calls.get(entry.key, _BLANK | {"id": entry.key}) | entry.data
+    return calls
+
+
+class RequestLog:
+    """Records each model request, as a listener to the run's events."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._open: dict[int, RequestStarted] = {}
+
+    def __call__(self, event: object) -> None:
+        if isinstance(event, RequestStarted):
+            self._open[event.request] = event
+        elif isinstance(event, RequestEnded):
+            started, exchange = self._open.pop(event.request), event.exchange
+            stored = exchange | {"messages": self._journal.packing.chain(exchange["messages"])}
+            stored |= {"turn": started.turn, "calls": list(started.calls), "error": event.error}
+            self._journal.append(0, "request", "", stored)
+            self._journal.append(0, "usage", "", event.usage.model_dump(exclude_defaults=True))

@@ -1,0 +1,108 @@
+"""Running the core again on recorded outcomes."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from agentrun.runtime.core.effects import AskPerson, Effect, RunActivity, Verdict
+from agentrun.runtime.core.machine import Machine, Output
+from agentrun.runtime.journal.events import Entry, Journal
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.values import JsonObject
+
+_KINDS = ("outcome", "answer", "progress", "script", "begun", "handled", "useless", "ended")
+
+
+@dataclass
+class _Record:
+    """All that the journal holds under one key."""
+
+    progress: list[Entry] = field(default_factory=list)
+    ending: Entry | None = None
+    whole_text: str | None = None
+    begun: int | None = None
+    is_handled: bool = False
+    is_useless: bool = False
+
+
+class Replay:
+    """Outcomes are given back in the order in which they came, so identical Calls get the keys that they had."""
+
+    def __init__(self, journal: Journal, part: int, plan_digest: str) -> None:
+        self._records: defaultdict[str, _Record] = defaultdict(_Record)
+        self._last_failure = 0
+        for entry in journal.entries(_KINDS, part):
+            self._read(entry, plan_digest)
+
+    def _read(self, entry: Entry, plan_digest: str) -> None:
+        if entry.kind == "ended":
+            self._last_failure = entry.sequence if entry.data["status"] == "failed" else self._last_failure
+            return
+        record = self._records[entry.key]
+        match entry.kind:
+            case "outcome" | "answer":
+                record.ending, record.is_handled, record.is_useless = entry, False, False
+            case "progress":
+                record.progress.append(entry)
+            case "script":
+                record.whole_text = entry.data["text"]
+            case "begun":
+                record.begun = entry.sequence
+            case "handled":
+                record.is_handled = True
+            case "useless":
+                # A result that didn't fit may fit a mended plan. In the same plan, only running again can help.
+                record.is_useless = entry.data == plan_digest
+
+    def advance(self, machine: Machine) -> Iterator[Output]:
+        """What the machine puts out, less the effects that the journal has answered."""
+        due: list[tuple[int, str, Outcome | JsonObject]] = []
+        while True:
+            for output in machine.advance():
+                if isinstance(output, Effect):
+                    record = self._records.get(output.key, _NOTHING)
+                    for entry in record.progress:
+                        heapq.heappush(due, (entry.sequence, output.key, entry.data))
+                    if recorded := self._outcome_of(output, record):
+                        heapq.heappush(due, (recorded[0], output.key, recorded[1]))
+                        continue
+                elif isinstance(output, Verdict) and all(self._records.get(k, _NOTHING).is_handled for k in output.keys):
+                    continue
+                yield output
+            if not due:
+                return
+            _, key, item = heapq.heappop(due)
+            if isinstance(item, Outcome):
+                machine.resolve(key, item)
+            else:
+                machine.report(key, item)
+
+    def _outcome_of(self, effect: Effect, record: _Record) -> tuple[int, Outcome] | None:
+        if record.ending and self._stands(record):
+            return record.ending.sequence, Outcome(**record.ending.data)
+        if isinstance(effect, RunActivity) and effect.once and record.begun:
+            return record.begun, Outcome(form="unknown")
+        if isinstance(effect, AskPerson) and not record.ending:
+            # The Call has run already, before the plan or the caller came to ask for approval.
+            subject = self._records.get(effect.subject, _NOTHING)
+            if subject.ending and self._stands(subject):
+                return 0, Outcome()
+        return None
+
+    def _stands(self, record: _Record) -> bool:
+        """A failure that nothing handled is tried again. A rejection holds until the run has failed for it."""
+        assert record.ending
+        if record.is_handled or not (record.is_useless or "error" in record.ending.data):
+            return True
+        return record.ending.kind == "answer" and record.ending.sequence > self._last_failure
+
+    def has_failed(self, key: str) -> bool:
+        return key in self._records and self._records[key].ending is not None
+
+    def unfinished_turn(self, key: str) -> tuple[list[JsonObject], str | None]:
+        record = self._records.get(key, _NOTHING)
+        return [entry.data for entry in record.progress], record.whole_text
+
+
+_NOTHING = _Record()

@@ -1,0 +1,155 @@
+"""The store's file: opening it, its format, and its faults in plain words."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Final, Self
+
+from agentrun.schemas.errors import Fatal
+
+FORMAT: Final = 1
+DEFAULT_PATH: Final = Path(".agentrun", "runs.db")
+
+_APPLICATION_ID: Final = 0x41475254  # "AGRT"
+_BUSY_SECONDS: Final = 60
+
+_TABLES: Final = """
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    status TEXT NOT NULL,
+    created REAL NOT NULL,
+    updated REAL NOT NULL,
+    origin TEXT,
+    meta TEXT
+);
+CREATE TABLE events (
+    sequence INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL,
+    part INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    data TEXT NOT NULL,
+    checksum INTEGER NOT NULL
+);
+CREATE INDEX events_by_part ON events (run, part);
+CREATE TABLE blobs (hash TEXT PRIMARY KEY, data TEXT NOT NULL, checksum INTEGER NOT NULL);
+CREATE TABLE blob_uses (hash TEXT NOT NULL, run INTEGER NOT NULL, PRIMARY KEY (hash, run)) WITHOUT ROWID
+"""
+
+_REMEDIES: Final = {
+    "SQLITE_FULL": "the disk is full. Make room and try again: what was recorded is still there",
+    "SQLITE_IOERR": "the disk refused a read or a write, as it does when full. What was recorded is still there",
+    "SQLITE_READONLY": "it or its folder is read-only. Allow writing, or use --store or --no-store",
+    "SQLITE_CANTOPEN": "it can't be opened for writing. Check its folder, or use --store or --no-store",
+    "SQLITE_CORRUPT": "it is damaged. Restore it from a copy, or move it aside to start a new one",
+    "SQLITE_NOTADB": "it is damaged, or is no store. Restore it from a copy, or choose another with --store",
+    "SQLITE_BUSY": f"another process has held it for {_BUSY_SECONDS} s. Try again when that has ended",
+}
+
+
+class StoreError(Fatal):
+    pass
+
+
+class Store:
+    def __init__(self, path: str | os.PathLike[str], *, create: bool = True) -> None:
+        self.path = Path(path).absolute()
+        if not create and not self.path.exists():
+            raise StoreError(f"there is no store at {path}: nothing has been run here. Name one with --store")
+        with self.faults_explained():
+            self._make_file()
+            self.db = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            try:
+                self._prepare()
+            except BaseException:
+                self.db.close()
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+
+    def damaged(self, detail: str) -> StoreError:
+        return StoreError(f"the store {self.path} can't be used: {_REMEDIES['SQLITE_CORRUPT']} ({detail})")
+
+    @contextmanager
+    def faults_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            code = "_".join((getattr(error, "sqlite_errorname", None) or "SQLITE_CORRUPT").split("_")[:2])
+            raise StoreError(f"the store {self.path} can't be used: {_REMEDIES.get(code, error)}") from error
+        except OSError as error:
+            remedy = "Check its folder, or use --store or --no-store"
+            raise StoreError(f"the store {self.path} can't be used: {error.strerror or error}. {remedy}") from error
+
+    @contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """A `durable` one survives a loss of power. Any other survives a crash of the process."""
+        with self.faults_explained():
+            if durable:
+                self.db.execute("PRAGMA synchronous = FULL")
+            try:
+                self.db.execute("BEGIN IMMEDIATE")
+                yield self.db
+                self.db.execute("COMMIT")
+            finally:
+                if self.db.in_transaction:
+                    self.db.execute("ROLLBACK")
+                if durable:
+                    self.db.execute("PRAGMA synchronous = NORMAL")
+
+    def _make_file(self) -> None:
+        if self.path.is_dir():
+            raise StoreError(f"the store {self.path} is a folder. Name a file, such as {self.path / 'runs.db'}")
+        if not self.path.exists():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600)
+            if self.path.parent.name == DEFAULT_PATH.parent.name:
+                (self.path.parent / ".gitignore").write_text("*\n", encoding="utf-8")
+
+    def _prepare(self) -> None:
+        is_new = not self._has_tables()
+        self._use_write_ahead_log()
+        self.db.execute("PRAGMA synchronous = NORMAL")
+        self.db.execute("PRAGMA secure_delete = ON")
+        if is_new:
+            with self.transaction(durable=True):
+                if not self._has_tables():  # Another process may have made them meanwhile.
+                    self.path.chmod(0o600)
+                    for statement in _TABLES.split(";"):
+                        self.db.execute(statement)
+                    self.db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                    self.db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def _has_tables(self) -> bool:
+        tables, owner, version = self.db.execute(
+            "SELECT (SELECT count(*) FROM sqlite_master), * FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if version > FORMAT and owner == _APPLICATION_ID:
+            raise StoreError(
+                f"the store {self.path} has format {version}, which is newer than this agentrun's format {FORMAT}. "
+                "Upgrade agentrun, or choose another store with --store"
+            )
+        if tables and owner != _APPLICATION_ID:
+            raise StoreError(f"{self.path} is another program's database. Choose a store of its own with --store")
+        return bool(tables)
+
+    def _use_write_ahead_log(self) -> None:
+        """SQLite doesn't wait its turn to change the mode, so processes that start together must."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self.db.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)

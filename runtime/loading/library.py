@@ -1,0 +1,197 @@
+"""Loading a plan together with every plan that it delegates to."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from agentrun.acts.call import read_call
+from agentrun.acts.scopes import parse_scope
+from agentrun.acts.syntax import AUTHOR
+from agentrun.runtime.core.program import ROOT, Program
+from agentrun.runtime.files.yaml import Document, parse_yaml, read_yaml
+from agentrun.runtime.loading import fetch
+from agentrun.runtime.loading.reader import PlanReader
+from agentrun.runtime.loading.source import Source
+from agentrun.schemas.errors import Mistake, PlanError, Problem, suggest
+from agentrun.schemas.tool import Tool
+from agentrun.schemas.values import DataPath, quote, strings_in
+
+
+@dataclass(frozen=True)
+class Library:
+    """A checked plan and its delegates, by address."""
+
+    programs: dict[str, Program]
+    warnings: list[Problem]
+    path: Path | None
+    written: Any
+    """The plan as it was given."""
+    latent: tuple[str, ...] = ()
+
+    @property
+    def root(self) -> Program:
+        return self.programs[ROOT]
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when the text of any of the plans does, and not when their code does."""
+        return sha256(repr([program.file for program in self.programs.values()]).encode()).hexdigest()[:16]
+
+    def env(self) -> dict[str, str]:
+        names = {name for program in self.programs.values() for name in program.env_names}
+        return {name: os.environ[name] for name in sorted(names) if name in os.environ}
+
+
+def load_library(
+    plan: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    latent: Collection[str] = (),
+    no_latent: bool = False,
+    supplied: Collection[DataPath] = (),
+) -> Library:
+    """Raises PlanError with all the problems. `supplied` are paths that an earlier run has left."""
+    return _Loader(plan, latent).load(no_latent, supplied)
+
+
+class _Loader:
+    def __init__(self, plan: str | os.PathLike[str] | Mapping[str, Any], latent: Collection[str]) -> None:
+        self.latent = latent
+        self.problems: list[Problem] = []
+        if isinstance(plan, Mapping):
+            self.path, name = None, "plan"
+            source = Source(Document(dict(plan)), Path.cwd(), is_file=False)
+        else:
+            self.path, name = Path(plan).resolve(), Path(plan).stem
+            source = Source(read_yaml(Path(plan)), Path(plan).parent)
+        self.folder = source.folder
+        self.readers = {ROOT: PlanReader(_checked_shape(source), ROOT, name)}
+
+    def load(self, no_latent: bool, supplied: Collection[DataPath]) -> Library:
+        read = 0
+        while read < len(self.readers):
+            reader = list(self.readers.values())[read]
+            reader.read_calls(partial(self._find_delegate, reader.source), self.latent)
+            read += 1
+        scopes = self._scopes_given()
+        for address, reader in self.readers.items():
+            reader.check([*scopes[address], *(supplied if address == ROOT else ())])
+            self._check_latent_tools(reader, no_latent)
+            self._check_retried_delegates(reader)
+            self.problems += sorted(dict.fromkeys(reader.source.problems), key=lambda p: (p.line, p.column))
+        tools = [name for reader in self.readers.values() for name in reader.program.tools]
+        for name in set(self.latent) - set(tools):
+            self.problems.append(Problem(f"--latent names `{name}`, which is no Tool here", suggest(name, tools)))
+        if any(problem.severity == "error" for problem in self.problems):
+            causes = (reader.source.cause for reader in self.readers.values())
+            raise PlanError(*self.problems) from next(filter(None, causes), None)
+        programs = {address: reader.program for address, reader in self.readers.items()}
+        return Library(programs, self.problems, self.path, self.readers[ROOT].source.document.value, tuple(self.latent))
+
+    def _find_delegate(self, caller: Source, written: str) -> Program | None:
+        url = fetch.beside(caller.url, written) if caller.url else written if fetch.is_url(written) else None
+        path = caller.folder / written
+        if url is None and not path.is_file():
+            beside = [other.name for other in path.parent.glob("*") if other.suffix in (".yaml", ".yml", ".json")]
+            raise Mistake(f"there is no plan file {written}", suggest(path.name, [*beside, "anonymous"]))
+        address = url or (ROOT if path.resolve() == self.path else _relative(path, self.folder))
+        if address not in self.readers:
+            if len(self.readers) >= 1000:
+                raise Mistake("a plan may reach at most 1,000 others")
+            try:
+                document = parse_yaml(fetch.fetch(url), url) if url else read_yaml(path)
+                source = _checked_shape(Source(document, self.folder if url else path.parent, url=url))
+            except PlanError as error:
+                self.problems += [problem for problem in error.problems if problem not in self.problems]
+                return None
+            self.readers[address] = PlanReader(source, address, path.stem)
+        return self.readers[address].program
+
+    def _scopes_given(self) -> defaultdict[str, list[DataPath]]:
+        """The paths that callers' scopes may bring into each delegate."""
+        given: defaultdict[str, list[DataPath]] = defaultdict(list)
+        for program in (reader.program for reader in self.readers.values()):
+            delegates = {name: tool for name, tool in program.tools.items() if tool.is_delegate}
+            calls = [*program.calls, *(read_call({"_tool": name}, delegates, AUTHOR) for name in delegates)]
+            for call in calls if delegates else ():
+                if call.tool and call.tool.delegate and call.name in delegates:
+                    given[call.tool.delegate] += [*call.scopes, *_scopes_offered(call.tool)]
+        return given
+
+    def _check_latent_tools(self, reader: PlanReader, no_latent: bool) -> None:
+        program = reader.program
+        used = {tool.activity for other in self.readers.values() for tool in other.program.tools.values()}
+        unused = [name for name in program.registry.activities if name not in used]
+        for name, tool in program.tools.items():
+            if not tool.is_latent or not reader.source.has_all_imports:
+                continue
+            at = reader.tool_places.get(name, ("plan",))
+            if no_latent:
+                hint = "register an activity of this name"
+                reader.source.report(Mistake(f"`{name}` is latent, which --no-latent refuses", hint, on_key=True), *at)
+            elif name not in reader.latent_on_purpose and name not in self.latent:
+                for twin in (other for other in unused if _is_slip_of(name, other)):
+                    hint = f'rename one of them, or say `_activity: {twin}`; `_activity: ""` keeps it latent'
+                    cause = f"`{name}` would be run by the model, but nothing uses the activity `{twin}`"
+                    reader.source.report(Mistake(cause, hint, on_key=True), *at)
+
+    def _check_retried_delegates(self, reader: PlanReader) -> None:
+        program = reader.program
+        retried = {call.name for call in program.calls if call.retries}
+        for name, tool in program.tools.items():
+            if tool.is_delegate and (name in retried or tool.fixed.get("_retries")) and (once := self._once_in(tool)):
+                cause = f"`{name}` can't have `_retries`, since that would repeat `{once}`, which is `_once`"
+                reader.source.report(Mistake(cause, on_key=True), *reader.tool_places.get(name, ()))
+
+    def _once_in(self, tool: Tool) -> str | None:
+        pending, seen = [tool], set()
+        while pending:
+            if (tool := pending.pop()).once:
+                return tool.name
+            if tool.delegate in self.readers and tool.delegate not in seen:
+                seen.add(tool.delegate)
+                pending += self.readers[tool.delegate].program.tools.values()
+        return None
+
+
+def _checked_shape(source: Source) -> Source:
+    written = source.document.value
+    if isinstance(written, dict) and written:
+        return source
+    if isinstance(written, list) and written:
+        mistake = Mistake("a plan is a mapping, and this is a list", "put the Calls under `plan:`")
+    elif written:
+        mistake = Mistake(f"a plan is a mapping, not {quote(written)}", "for a prompt, write `instructions: …`")
+    else:
+        mistake = Mistake("this plan is empty", "`agentrun init` writes one to start from")
+    raise PlanError(source.document.problem(mistake))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        return "./" + Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # On another drive.
+        return path.resolve().as_posix()
+
+
+def _scopes_offered(tool: Tool) -> list[DataPath]:
+    offered = []
+    for at, text in strings_in(tool.choices.get("_scopes")):
+        try:
+            offered += [parse_scope(text)] if {"enum", "const"} & set(at) else []
+        except Mistake:
+            continue
+    return offered
+
+
+def _is_slip_of(name: str, other: str) -> bool:
+    """Whether two names differ only in case, `_` and `-`, or by one added, changed or swapped letter."""
+    one, two = sorted((re.sub("[_-]", "", text).casefold() for text in (name, other)), key=len)
+    same = len(os.path.commonprefix([one, two]))
+    one, two = one[same:], two[same:]
+    return one in (two, two[1:]) or one[1:] == two[1:] or (one[:2] == two[1::-1] and one[2:] == two[2:])

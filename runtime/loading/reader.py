@@ -1,0 +1,210 @@
+"""Reading one plan into a Program.
+
+It takes three passes, because plans may delegate to each other: what a caller needs to know of it, then its
+Tools and Calls, and last the check of the whole.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Final
+
+from agentrun.acts.advisor import CONSULT, consult_tool
+from agentrun.acts.call import read_call
+from agentrun.acts.data import merged
+from agentrun.acts.syntax import AUTHOR, PRIVATE_KINDS
+from agentrun.acts.tool import switched_off
+from agentrun.acts.variables import Template, references_inside_text
+from agentrun.runtime.builtins import built_in
+from agentrun.runtime.core.check import check_plan, check_tool
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.loading.imports import plugin_registrations, registrations_of
+from agentrun.runtime.loading.messages import read_context
+from agentrun.runtime.loading.source import Source, checked_model
+from agentrun.runtime.loading.tools import ToolReader
+from agentrun.runtime.std.risks import ALWAYS_RISKY, SERIAL, SOMETIMES_RISKY
+from agentrun.schemas.conversion import to_plain
+from agentrun.schemas.errors import Mistake, suggest
+from agentrun.schemas.messages import Advisor, Message, PlanMessage, Tools
+from agentrun.schemas.plan_file import PlanFile, read_leniently
+from agentrun.schemas.registry import Registry, by_host
+from agentrun.schemas.short import expand, is_python_type, read_schema
+from agentrun.schemas.values import DataPath, Json, JsonObject, Position
+
+MAX_CALLS: Final = 100_000
+
+
+class PlanReader:
+    def __init__(self, source: Source, address: str, name: str) -> None:
+        self.source = source
+        self.tool_places: dict[str, Position] = {}
+        self.latent_on_purpose: set[str] = set()
+        self._call_places: list[Position] = []
+        written = self._without_extras(source.document.value)
+        with source.collecting() as mistakes:
+            file = read_leniently(PlanFile, written, mistakes)
+        self._has_return = "return" in written
+        self.program = program = Program(address, file.name or name, source.folder, file, self._registry(file))
+        self._read_model()
+        self._read_schemas()
+        self._context = read_context(program, source)
+        program.context = tuple(merged(message for _, message in self._context))
+        has_plan = "plan" in written or any(isinstance(m, PlanMessage) and m.plan for m in program.context)
+        program.is_agent = not self._has_return and (file.output is not None or not has_plan)
+        if file.recover and program.is_agent:
+            source.report(Mistake("`recover` is for a workflow, and this is an agent", "add a `return`"), "recover")
+
+    def _without_extras(self, written: JsonObject) -> JsonObject:
+        self._output_key = "schema" if "context" in written and "output" not in written else "output"
+        kept = {key: value for key, value in written.items() if not str(key).startswith("x-")}
+        if self._output_key == "schema" and "schema" in kept:  # A saved Request.
+            kept["output"] = kept.pop("schema")
+        return {key: value for key, value in kept.items() if value is not None or key in ("return", "plan")}
+
+    def _registry(self, file: PlanFile) -> Registry:
+        source, registrations = self.source, list(built_in())
+        if source.url:
+            if file.imports:
+                source.refuse_if_fetched("import code", ("imports",))
+            return Registry.of(registrations)
+        with source.at():
+            registrations += plugin_registrations()
+        registrations += list(by_host.values())
+        for index, name in enumerate(file.imports):
+            try:
+                registrations += registrations_of(name, source.folder)
+            except Mistake as mistake:
+                source.report(mistake, "imports", index)
+                source.has_all_imports, source.cause = False, mistake.__cause__
+        return Registry.of(registrations)
+
+    def _read_model(self) -> None:
+        program = self.program
+        if program.file.model:
+            self.source.refuse_if_fetched("choose a model", ("model",))
+            with self.source.at("model"):
+                program.model = checked_model(program.file.model, program.registry, program.folder)
+
+    def _read_schemas(self) -> None:
+        program, source = self.program, self.source
+        named = {**program.registry.schemas, **program.file.schemas}
+        program.named_schemas = {name: {} for name in named}
+        for name, schema in named.items():
+            with source.at("schemas", name):
+                program.named_schemas[name] = expand(schema, named)
+        for name in program.file.schemas:
+            try:
+                read_schema(program.named_schemas[name], program.named_schemas)
+            except Mistake as mistake:
+                source.report(mistake, "schemas", name)
+                program.named_schemas[name] = {}
+        if (output := program.file.output) is not None:
+            with source.at(self._output_key):
+                program.output = read_schema(output, program.named_schemas)
+            program.output_type = output if is_python_type(output) else None
+
+    def read_calls(self, find_delegate: Callable[[str], Program | None], forced_latent: Collection[str]) -> None:
+        program = self.program
+        reader = ToolReader(program, self.source, find_delegate, forced_latent, self.latent_on_purpose)
+        program.context = tuple(merged(self._finished_context(reader)))
+        for at, calls in self._written_plans():
+            for index, written in enumerate(calls):
+                name = written.get("_tool") if isinstance(written, dict) else None
+                if isinstance(name, str) and name not in program.tools and self._is_registered(name):
+                    program.tools[name] = reader.read(name, None, (*at, index, "_tool"))
+                program.calls.append(read_call(written, program.tools, AUTHOR))
+                self._call_places.append((*at, index))
+        if self._has_return:
+            with self.source.collecting("return") as mistakes:
+                program.returns = Template.of(self._plain(program.file.returns, ("return",)), AUTHOR, mistakes)
+        activities = {name: tool.activity for name, tool in program.tools.items()}
+        risky = ALWAYS_RISKY | SOMETIMES_RISKY
+        program.risky = {name: activity in ALWAYS_RISKY for name, activity in activities.items() if activity in risky}
+        program.serial_for_models = frozenset(name for name, activity in activities.items() if activity in SERIAL)
+
+    def _is_registered(self, name: str) -> bool:
+        registry = self.program.registry
+        return name in registry.activities or name in registry.tools or not self.source.has_all_imports
+
+    def _finished_context(self, reader: ToolReader) -> Iterator[Message]:
+        advisors = []
+        is_advised = "advisor" not in switched_off(self.program.context)
+        for at, message in self._context:
+            if isinstance(message, Tools):
+                yield self._read_tools(message, reader, at if at == ("tools",) else (*at, "tool"))
+            elif isinstance(message, PlanMessage):
+                yield message.model_copy(update={"plan": []})  # The Loop shows the Calls, with their status.
+            elif not isinstance(message, Advisor) or is_advised:
+                advisors += [message] if isinstance(message, Advisor) else []
+                yield message
+        if consult := consult_tool(advisors):
+            yield self._read_tools(Tools(tool={CONSULT: consult}), reader, ("advisors",))
+
+    def _read_tools(self, message: Tools, reader: ToolReader, at: Position) -> Tools:
+        tools = {name: reader.read(name, written, (*at, name)) for name, written in message.tool.items()}
+        self.program.tools |= tools
+        self.tool_places |= {name: (*at, name) for name in tools}
+        return message.model_copy(update={"tool": tools})
+
+    def _written_plans(self) -> Iterator[tuple[Position, list[Json]]]:
+        plans: list[tuple[Position, list[Json]]] = [(("plan",), self.program.file.plan or [])]
+        plans += [((*at, "plan"), message.plan) for at, message in self._context if isinstance(message, PlanMessage)]
+        if sum(len(calls) for _, calls in plans) > MAX_CALLS:
+            self.source.report(Mistake(f"a plan may have at most {MAX_CALLS:,} Calls", "use `_each`"), "plan")
+            return
+        for at, calls in plans:
+            yield at, self._plain(calls, at) or []
+
+    def _plain(self, written: Json, at: Position) -> Json:
+        """What a file holds is JSON already, and what Python gives may not be."""
+        try:
+            return written if self.source.is_file else to_plain(written)
+        except ValueError as error:
+            self.source.report(Mistake(f"this can't be used: {error}"), *at)
+            return None
+
+    def check(self, supplied: Collection[DataPath]) -> None:
+        program, source = self.program, self.source
+        self._suggest_registered_tools()
+        for finding in check_plan(program, supplied):
+            if finding.call is None:
+                source.report(finding.mistake, "return", severity=finding.severity)
+            else:
+                source.report(finding.mistake, *self._call_places[finding.call], severity=finding.severity)
+        for name, tool in program.tools.items():
+            if tool.bind and tool.is_latent and name in self.tool_places:
+                cause = Mistake("no model sees a bound parameter, and this Tool is latent", "use a `default`")
+                source.report(cause, *self.tool_places[name], "_bind", severity="warning")
+        for _ in references_inside_text(program.file.instructions, AUTHOR):
+            hint = "an agent sees its input anyway, and a latent Tool takes it as a parameter"
+            source.report(Mistake("a reference in `instructions` is plain text", hint), "instructions", severity="warning")
+        for at, path in self._paths_read():
+            if path[0] in PRIVATE_KINDS:
+                source.refuse_if_fetched(f"read †{path[0]}", at)
+                (program.env_names if path[0] == "env" else program.secret_names).update(path[1:2])
+        self._check_offered_tools()
+
+    def _check_offered_tools(self) -> None:
+        """What a Tool binds or fixes is checked with its Calls. Those that only a model calls have none yet."""
+        called = {call.name for call in self.program.calls}
+        for name, at in self.tool_places.items():
+            for mistake in () if name in called else check_tool(self.program, name):
+                self.source.report(mistake, *at)
+
+    def _suggest_registered_tools(self) -> None:
+        """A Call may name any activity, so a near match is looked for among those too."""
+        registry = self.program.registry
+        known = dict.fromkeys([*self.program.tools, *registry.tools, *registry.activities])
+        for call in self.program.calls:
+            if call.name and call.tool is None:
+                hint = suggest(call.name, known, "declare it under `tools`, import its activity, or use one of")
+                call.mistakes[0].hint = hint
+
+    def _paths_read(self) -> Iterator[tuple[Position, DataPath]]:
+        """Every path that the author's text reads, in a Tool that only a model calls too."""
+        program = self.program
+        calls = list(zip(self._call_places, program.calls, strict=True))
+        calls += [(at, read_call({"_tool": name}, program.tools, AUTHOR)) for name, at in self.tool_places.items()]
+        for at, call in calls:
+            yield from ((at, reference.path) for _, reference, _ in call.references())
+            yield from ((at, ("secret", name)) for _, name in call.secrets)
+        if program.returns:
+            yield from ((("return",), reference.path) for _, reference, _ in program.returns.references())

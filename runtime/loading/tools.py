@@ -1,0 +1,238 @@
+"""Reading a Tool, and finding what runs it."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Final
+
+from agentrun.acts.advisor import CONSULT
+from agentrun.acts.call import read_call
+from agentrun.acts.syntax import AUTHOR
+from agentrun.acts.variables import Template
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.loading.source import Source, checked_model
+from agentrun.runtime.signatures import signature_of
+from agentrun.schemas.conversion import to_plain
+from agentrun.schemas.errors import Mistake, suggest
+from agentrun.schemas.plan_file import CallOptions, ToolOptions, keys_for, read_leniently
+from agentrun.schemas.shapes import clash, keys_of, schema_at, types_of
+from agentrun.schemas.short import is_python_type, read_schema, schema_of
+from agentrun.schemas.tool import Tool
+from agentrun.schemas.validation import about
+from agentrun.schemas.values import JsonObject, Position
+
+_NO_PARAMETERS: Final = {"type": "object", "properties": {}, "additionalProperties": False}
+_ANY_PARAMETERS: Final = {"type": "object"}
+_DECLARES_PARAMETERS: Final = frozenset(
+    {"properties", "$ref", "additionalProperties", "patternProperties", "allOf", "anyOf", "oneOf"}
+)
+
+
+@dataclass
+class ToolReader:
+    program: Program
+    source: Source
+    find_delegate: Callable[[str], Program | None]
+    """Raises a Mistake if there is no such plan, and gives None if it can't be read."""
+    forced_latent: Collection[str]
+    latent_on_purpose: set[str]
+
+    def read(self, name: str, written: Any, at: Position) -> Tool:
+        """A Tool with a mistake is kept as one that takes anything, so that its Calls aren't blamed too."""
+        with self.source.at(*at):
+            return self._read(name, self._definition(name, written), at)
+        return Tool(name, parameters=_ANY_PARAMETERS, output={}, activity=name)
+
+    def _definition(self, name: str, written: Any) -> JsonObject:
+        registered = self.program.registry.tools.get(name)
+        if written is None and registered is None and name not in self.program.registry.activities:
+            if not self.source.has_all_imports:
+                return {"additionalProperties": True, "_output": {}, "_activity": ""}
+            known = [*self.program.registry.tools, *self.program.registry.activities]
+            hint = suggest(name, known, "import the file that registers it, describe it here, or use one of")
+            raise Mistake(f"no Tool or activity named `{name}` is registered", hint, on_key=True)
+        own = self._as_mapping({} if written is None else written)
+        if registered is None or own.keys() & _DECLARES_PARAMETERS:
+            return own
+        return self._as_mapping(registered) | own
+
+    def _as_mapping(self, written: Any) -> JsonObject:
+        if isinstance(written, Mapping):
+            return dict(written)
+        if is_python_type(written):
+            return dict(read_schema(schema_of(written)))
+        if isinstance(written, str) and written in self.program.named_schemas:
+            return {"$ref": written}
+        raise Mistake("a Tool is a mapping", "write `description: …` and `properties: …` under its name")
+
+    def _read(self, name: str, written: JsonObject, at: Position) -> Tool:
+        schema, meta, choices = self._separated(written, at)
+        with self.source.collecting(*at) as mistakes:
+            own = {key: value for key, value in meta.items() if key not in keys_for(CallOptions)}
+            options = read_leniently(ToolOptions, own, mistakes)
+        tool = Tool(
+            name,
+            description=str(schema.pop("description", "") or "").strip(),
+            examples=tuple(to_plain(schema.pop("examples", None) or ())),
+            fixed=to_plain({key: value for key, value in meta.items() if key not in own}),
+            choices=choices,
+            output=None if options.output is None else self._schema(options.output, (*at, "_output"), {}),
+            delegate=options.delegate,
+            bind=to_plain(options.bind),
+            keywords=tuple(options.keywords),
+            requires=tuple(options.requires),
+            **options.model_dump(include={"batch", "confirm", "once", "rate", "concurrency", "serial", "load", "group"}),
+        )
+        if schema.keys() & _DECLARES_PARAMETERS:
+            tool = replace(tool, parameters=self._parameters(schema, at))
+        elif self._schema(schema, at, None) is None:
+            tool = replace(tool, parameters=_ANY_PARAMETERS)
+        if options.model:
+            self.source.refuse_if_fetched("choose a model", (*at, "_model"))
+            with self.source.at(*at, "_model"):
+                tool = replace(tool, model=checked_model(options.model, self.program.registry, self.source.folder))
+        tool = self._with_delegate(tool, options) if tool.is_delegate else self._with_activity(tool, options, at)
+        tool = replace(tool, parameters=tool.parameters or _NO_PARAMETERS)
+        return self._checked(tool, at)
+
+    def _separated(self, written: JsonObject, at: Position) -> tuple[JsonObject, JsonObject, JsonObject]:
+        """The parameters' schema, the fixed meta-properties, and the schemas of those left to a Call."""
+        schema = {key: value for key, value in written.items() if not key.startswith("_")}
+        meta = {key: value for key, value in written.items() if key.startswith("_")}
+        choices: JsonObject = {}
+        if not isinstance(properties := schema.get("properties"), dict):
+            return schema, meta, choices
+        inside = {key: part for key, part in properties.items() if key.startswith("_")}
+        schema["properties"] = {key: part for key, part in properties.items() if key not in inside}
+        if inside and not schema["properties"]:
+            del schema["properties"]
+        if isinstance(schema.get("required"), list):
+            schema["required"] = [key for key in schema["required"] if key not in inside]
+        for key, part in inside.items():
+            place = (*at, "properties", key)
+            if key == "_output":
+                meta[key] = part
+            elif isinstance(part, dict) and "const" in part:
+                meta |= {} if key == "_tool" else {key: part["const"]}
+            elif key in keys_for(CallOptions):
+                choices[key] = self._schema(part, place, {})
+            else:
+                known = key in keys_for(ToolOptions)
+                hint = "fix it beside `properties`" if known else "a parameter's name can't start with `_`"
+                self.source.report(Mistake(f"a Call can't choose `{key}`", hint, on_key=True), *place)
+        return schema, meta, choices
+
+    def _schema(self, written: Any, at: Position, otherwise: Any) -> Any:
+        with self.source.at(*at):
+            return read_schema(written, self.program.named_schemas)
+        return otherwise
+
+    def _parameters(self, written: JsonObject, at: Position) -> JsonObject:
+        schema: JsonObject = self._schema(written, at, _ANY_PARAMETERS)
+        if "object" not in types_of(schema):
+            raise Mistake("a Tool is an object schema", "name its parameters under `properties`", ("type",))
+        return schema
+
+    def _with_delegate(self, tool: Tool, options: ToolOptions) -> Tool:
+        assert tool.delegate
+        if options.activity:
+            raise Mistake("a Tool can't have both an `_activity` and a `_delegate`", at=("_activity",), on_key=True)
+        try:
+            delegate = self.find_delegate(tool.delegate)
+        except Mistake as mistake:
+            raise mistake.under("_delegate") from None
+        if delegate is None:
+            return replace(tool, parameters=_ANY_PARAMETERS)
+        takes = delegate.schemas.get("input", _ANY_PARAMETERS)
+        if tool.parameters and not delegate.is_agent:
+            _check_takes(tool, takes, f"the workflow {tool.delegate}", is_scoped=bool({"_scopes"} & {*tool.fixed, *tool.choices}))
+        returns = delegate.output or ({"type": "string"} if delegate.is_agent and delegate.output is None else None)
+        return replace(
+            tool,
+            delegate=delegate.address,
+            description=tool.description or delegate.file.description or "",
+            parameters=_with_bound(tool, takes),
+            output=(None if delegate.instances and not delegate.is_agent else returns) if tool.output is None else tool.output,
+        )
+
+    def _with_activity(self, tool: Tool, options: ToolOptions, at: Position) -> Tool:
+        activities = self.program.registry.activities
+        name = tool.name if options.activity is None and tool.name in activities else options.activity
+        if not name:
+            self.latent_on_purpose.update([tool.name] if name == "" else [])
+            return tool
+        if name not in activities:
+            if not self.source.has_all_imports:
+                return replace(tool, activity=name, parameters=tool.parameters or _ANY_PARAMETERS)
+            hint = suggest(name, activities, "add the file that registers it to `imports`, or use one of")
+            raise Mistake(f"no activity named `{name}` is registered", hint, ("_activity",))
+        if name != CONSULT:
+            self.source.refuse_if_fetched("run activities", at)
+        try:
+            signature = signature_of(activities[name])
+            takes = signature.parameters
+        except Mistake as mistake:
+            raise Mistake(f"the activity `{name}` can't be used: {mistake.message}", mistake.hint) from None
+        if tool.parameters:
+            _check_takes(tool, takes, f"the activity `{name}`")
+        return replace(
+            tool,
+            activity="" if tool.name in self.forced_latent else name,
+            description=tool.description or signature.description,
+            parameters=_with_bound(tool, takes),
+            output=signature.output if tool.output is None else tool.output,
+        )
+
+    def _checked(self, tool: Tool, at: Position) -> Tool:
+        """Report what is wrong with its own values once, here, and not at each Call."""
+        with self.source.collecting(*at) as mistakes:
+            bound: list[Mistake] = []
+            template = Template.of(tool.bind, AUTHOR, bound)
+            bound += [
+                about(tool.name, mistake)
+                for mistake in tool.parameter_validator.mistakes(template.value, template.positions)
+                if mistake.at and not bound
+            ]
+            mistakes += [mistake.under("_bind") for mistake in bound]
+            mistakes += read_call({"_tool": tool.name}, {tool.name: replace(tool, bind={}, confirm=None)}, AUTHOR).mistakes
+            if isinstance(tool.confirm, str):
+                try:
+                    AUTHOR.expression(tool.confirm, condition=True)
+                except Mistake as mistake:
+                    mistakes.append(mistake.under("_confirm"))
+            if tool.once and (tool.fixed.get("_retries") or "_retries" in tool.choices):
+                mistakes.append(Mistake("a `_once` Tool can't have `_retries`", at=("_retries",), on_key=True))
+            mistakes += _example_mistakes(tool) if tool.is_latent else ()
+        return replace(tool, parameters=_ANY_PARAMETERS, bind={}, fixed={}, confirm=None) if mistakes else tool
+
+
+def _with_bound(tool: Tool, takes: JsonObject) -> JsonObject:
+    """A Tool's own `properties` needn't repeat the bound parameters that its activity or workflow takes."""
+    if not (parameters := tool.parameters):
+        return takes
+    unlisted = [key for key in tool.bind if key not in keys_of(parameters) and schema_at(takes, (key,)) is not False]
+    return parameters | {"properties": parameters.get("properties", {}) | {key: {} for key in unlisted}}
+
+
+def _check_takes(tool: Tool, takes: JsonObject, runner: str, *, is_scoped: bool = False) -> None:
+    """A Tool's own parameters must be ones that its activity or workflow can take."""
+    declared = keys_of(tool.parameters)
+    for key in declared:
+        if (wanted := schema_at(takes, (key,))) is False:
+            hint = suggest(key, keys_of(takes), "it takes")
+            raise Mistake(f"{runner} doesn't take `{key}`", hint, ("properties", key), on_key=True)
+        if why := clash(schema_at(tool.parameters, (key,)), wanted):
+            raise Mistake(f"for {runner}, `{key}` {why}", at=("properties", key))
+    for key in () if is_scoped else takes.get("required", ()):
+        if schema_at(tool.parameters, (key,)) is False and key not in tool.bind:
+            raise Mistake(f"{runner} needs `{key}`, which this Tool lacks", "add it to `properties`", ("properties",), on_key=True)
+
+
+def _example_mistakes(tool: Tool) -> list[Mistake]:
+    mistakes = []
+    for index, example in enumerate(tool.examples):
+        if not isinstance(example, dict) or "_output" not in example:
+            mistakes.append(Mistake("an example is a mapping of parameters, with an `_output`", at=("examples", index)))
+            continue
+        found = tool.result_validator.mistakes(example["_output"])
+        mistakes += [about("_output", mistake).under("examples", index, "_output") for mistake in found]
+    return mistakes

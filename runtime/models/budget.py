@@ -1,0 +1,32 @@
+"""What a run has spent, against what it may."""
+
+import time
+
+from agentrun.schemas.errors import Fatal
+from agentrun.schemas.settings import Limits, Usage
+
+
+class LimitReached(Fatal):
+    pass
+
+
+class Budget:
+    """Tokens and cost add up over resumes. Seconds count from each start."""
+
+    def __init__(self, limits: Limits, spent: Usage) -> None:
+        self.limits, self.usage = limits, spent
+        self.stopped: Fatal | None = None
+        """Once this is set, nothing new starts."""
+        self._began = time.monotonic()
+        self._is_limited = (limits.tokens, limits.cost, limits.seconds) != (None, None, None)
+
+    def allow_more(self) -> None:
+        """Raises Fatal if nothing new may start."""
+        if self._is_limited and not self.stopped:
+            spent = {"tokens": self.usage.tokens, "cost": self.usage.cost or 0, "seconds": time.monotonic() - self._began}
+            for name, amount in spent.items():
+                if (limit := getattr(self.limits, name)) is not None and amount >= limit:
+                    cause = f"the `{name}` budget of {limit:g} is spent ({amount:.6g} used)"
+                    self.stopped = LimitReached(f"{cause}; raise it with `--limit {name}=N`")
+        if self.stopped:
+            raise self.stopped.with_traceback(None)

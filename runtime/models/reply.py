@@ -1,0 +1,85 @@
+"""A model's reply as it arrives, and how it ended."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from agentrun.runtime.models.reply_parser import ReplyParser
+from agentrun.schemas.model import Finish, Restore
+from agentrun.schemas.request import Request
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.values import MISSING, Json, Position, value_at
+
+
+class Listener:
+    """Takes the pieces of one reply as they stream in."""
+
+    has_acted = False
+    """Once it has, the request can't be made again."""
+    on_whole_text: Callable[[str, str], None] | None = None
+    """Given all of a scripted reply, and its model's name, before its first piece."""
+
+    async def hear(self, position: Position, value: Json) -> None:
+        """A top-level property, or before that one of its items or keys."""
+
+    def restart(self) -> None:
+        """Forget what a failed attempt gave."""
+
+
+@dataclass
+class Reply:
+    chunks: list[str] = field(default_factory=list)
+    finish: Finish | None = None
+    usage: Usage = field(default_factory=lambda: Usage(requests=1))
+    parser: ReplyParser = field(default_factory=ReplyParser)
+    restore: Restore | None = None
+    interruption: str = "its stream ended without a finish reason"
+    length: int = 0
+
+    @property
+    def text(self) -> str:
+        return "".join(self.chunks)
+
+    @property
+    def is_discarded(self) -> bool:
+        """Whether even its complete pieces can't be trusted."""
+        return self.finish is not None and self.finish.reason in ("refusal", "failed")
+
+    @property
+    def problem(self) -> str | None:
+        if self.finish is None:
+            return f"the reply broke off: {self.interruption}"
+        detail = f": {self.finish.detail}" if self.finish.detail else ""
+        if self.finish.reason == "refusal":
+            return f"the model refused{detail}"
+        if self.finish.reason == "failed":
+            return f"the reply broke off{detail}"
+        if self.finish.reason == "length":
+            return "the reply was cut off at the limit on its length"
+        if self.parser.fault:
+            return f"the reply can't be read: {self.parser.fault}"
+        if not self.parser.has_begun:
+            return "the reply must be one JSON object that follows the schema"
+        return None if self.parser.is_complete else "the reply was cut off before its JSON ended"
+
+    async def add(self, chunk: str, request: Request, listener: Listener) -> None:
+        self.chunks.append(chunk)
+        self.length += len(chunk)
+        for position, value in self.parser.feed(chunk):
+            if (value := self._restored(position, value, request)) is not MISSING:
+                await listener.hear(position, value)
+
+    def _restored(self, position: Position, value: Json, request: Request) -> Json:
+        if self.restore is None:
+            return value
+        schema = value_at(request.schema, ("properties", position[0]))
+        # Only arrays and fixed properties keep their form when lowered. The members of a map mean nothing alone.
+        if len(position) == 2:
+            member = ("items",) if isinstance(position[1], int) else ("properties", position[1])
+            if value_at(schema, member) is MISSING:
+                return MISSING
+        try:
+            return self.restore.value(position, value)
+        except ValueError:
+            return value  # Validation then says what is wrong with it.
+
+

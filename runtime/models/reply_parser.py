@@ -1,0 +1,151 @@
+"""Reading a JSON reply while it streams, in time linear in its length.
+
+The scanner only finds where a piece ends. Each piece is then parsed whole, so half of one is never used.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Final
+
+from agentrun.schemas.conversion import parse_json
+from agentrun.schemas.values import Json, Position
+
+_STRUCTURE: Final = re.compile(r'["{}\[\],:]')
+_STRING_END: Final = re.compile(r'["\\]')
+_OPENING: Final = re.compile(r'\{\s*"')
+_THINK, _END_THINK = "<think>", "</think>"
+
+
+@dataclass(slots=True)
+class _Level:
+    """The reply's object, or one of its values that is a container."""
+
+    is_object: bool
+    start: int | None
+    """Where the next key or value begins. None once it has been read."""
+    key: str | None = None
+    index: int = 0
+
+    @property
+    def expects_value(self) -> bool:
+        return self.start is not None and (self.key is not None or not self.is_object)
+
+
+class ReplyParser:
+    """Gives each top-level property when it is complete, after each of its own items or keys."""
+
+    def __init__(self) -> None:
+        self.fault: str | None = None
+        self.is_complete = False
+        self._lead_in = _LeadIn()
+        self._text = io.StringIO(newline="")
+        self._length = 0
+        self._levels: list[_Level] = []
+        self._depth = 0
+        self._in_string = self._in_escape = False
+
+    @property
+    def has_begun(self) -> bool:
+        return self._length > 0
+
+    def feed(self, chunk: str) -> list[tuple[Position, Json]]:
+        if self.fault or self.is_complete or not (chunk := chunk if self.has_begun else self._lead_in.skip(chunk)):
+            return []
+        offset, self._length = self._length, self._length + len(chunk)
+        self._text.seek(offset)
+        self._text.write(chunk)
+        pieces = []
+        try:
+            for mark, place in self._marks(chunk):
+                pieces += self._take(mark, offset + place)
+                if self.is_complete:
+                    break
+        except ValueError as error:
+            self.fault = f"it isn't valid JSON: {error}"
+        return pieces
+
+    def _marks(self, chunk: str) -> Iterator[tuple[str, int]]:
+        """The structural characters outside strings, and each string's closing quote."""
+        place, self._in_escape = int(self._in_escape), False
+        while match := (_STRING_END if self._in_string else _STRUCTURE).search(chunk, place):
+            place = match.end()
+            if match[0] == "\\":
+                place += 1
+                self._in_escape = place > len(chunk)
+                continue
+            if match[0] == '"':
+                self._in_string = not self._in_string
+            if not self._in_string:
+                yield match[0], match.start()
+
+    def _take(self, mark: str, place: int) -> Iterator[tuple[Position, Json]]:
+        if mark in "{[":
+            self._depth += 1
+            if self._depth <= 2:
+                self._levels.append(_Level(mark == "{", place + 1))
+            return
+        if mark in "}]":
+            if self._depth <= 2:
+                yield from self._end_value(place)
+                self._levels.pop()
+            self._depth -= 1
+            self.is_complete = self._depth == 0
+        if not 1 <= self._depth <= 2:
+            return
+        level = self._levels[-1]
+        if mark == ",":
+            yield from self._end_value(place)
+            level.start, level.key = place + 1, None
+        elif mark == ":":
+            key = parse_json(self._between(level.start, place) or "null")
+            if not isinstance(key, str) or level.key is not None:
+                raise ValueError("a key or a comma is missing")
+            level.start, level.key = place + 1, key
+        elif level.expects_value:
+            yield from self._end_value(place + 1)
+
+    def _end_value(self, end: int) -> Iterator[tuple[Position, Json]]:
+        level = self._levels[-1]
+        if text := self._between(level.start, end):
+            if not level.expects_value:
+                raise ValueError("a key has no value")
+            position = tuple(open.index if open.key is None else open.key for open in self._levels)
+            yield position, parse_json(text)
+            level.index += 1
+        level.start = None
+
+    def _between(self, start: int | None, end: int) -> str:
+        if start is None:
+            return ""
+        self._text.seek(start)
+        return self._text.read(end - start).strip()
+
+
+class _LeadIn:
+    """Skips what comes before the JSON: a `<think>` block, a sentence, a code fence."""
+
+    def __init__(self) -> None:
+        self._kept = ""
+        self._is_first = True
+        self._is_thinking = False
+
+    def skip(self, chunk: str) -> str:
+        """The text from the opening brace on, or nothing yet."""
+        text = self._kept + chunk
+        if self._is_first:
+            text = self._kept = text.lstrip()
+            if _THINK.startswith(text):
+                return ""
+            self._is_first, self._is_thinking = False, text.startswith(_THINK)
+        if self._is_thinking:
+            _, ended, after = text.partition(_END_THINK)
+            if not ended:
+                self._kept = text[-len(_END_THINK) :]
+                return ""
+            self._is_thinking, text = False, after
+        if opening := _OPENING.search(text):
+            return text[opening.start() :]
+        self._kept = "{" if text.rstrip().endswith("{") else ""
+        return ""
