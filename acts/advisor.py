@@ -101,8 +101,12 @@ def read_advice(item: JsonObject) -> Advice:
         scores = json.loads(item.get("calls") or "{}")
     except (ValueError, TypeError, RecursionError):
         scores = None
-    if not isinstance(scores, dict) or not all(type(n) in (int, float) and 0 <= n <= 100 for n in scores.values()):
-        raise Retry(f"the `calls` of the advisor `{item.get('id')}` must be a JSON object of scores from 0 to 100")
+    if not isinstance(scores, dict) or not all(
+        type(n) in (int, float) and 0 <= n <= 100 for n in scores.values()
+    ):
+        raise Retry(
+            f"the `calls` of the advisor `{item.get('id')}` must be a JSON object of scores from 0 to 100"
+        )
     fields = {key: value for key, value in item.items() if key not in ("id", "calls", "_instance")}
     return Advice(str(item.get("id")), scores, fields, item.get("_instance"))
 
@@ -118,7 +122,9 @@ def advice_in(solution: JsonObject) -> list[Advice]:
     return advice
 
 
-def tally(advice: Iterable[Advice], advisors: Mapping[str, Advisor], tools: Collection[str]) -> dict[str, float]:
+def tally(
+    advice: Iterable[Advice], advisors: Mapping[str, Advisor], tools: Collection[str]
+) -> dict[str, float]:
     """Each Tool's weighted mean, over the Advisors who scored it. An Advisor's opinions share its weight."""
     scores: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for opinion in advice:
@@ -134,7 +140,11 @@ def tally(advice: Iterable[Advice], advisors: Mapping[str, Advisor], tools: Coll
 
 def summons(ids: Collection[str]) -> JsonObject:
     """The message that makes Advisors due in the next turn."""
-    return {"type": "text", "text": f"These advisors must speak now: {', '.join(ids)}.", "advisors": list(ids)}
+    return {
+        "type": "text",
+        "text": f"These advisors must speak now: {', '.join(ids)}.",
+        "advisors": list(ids),
+    }
 
 
 def consult_tool(advisors: Iterable[Advisor]) -> JsonObject | None:

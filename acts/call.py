@@ -115,7 +115,9 @@ def _constrained(options: JsonObject, tool: Tool, mistakes: list[Mistake]) -> Js
     options = dict(options)
     for key, schema in tool.choices.items():
         if key in options:
-            mistakes += [about(key, mistake).under(key) for mistake in Validator(schema).mistakes(options[key])]
+            mistakes += [
+                about(key, mistake).under(key) for mistake in Validator(schema).mistakes(options[key])
+            ]
         elif "default" in schema:
             options[key] = schema["default"]
     for key, value in tool.fixed.items():
@@ -138,7 +140,9 @@ def _read_options(planned: PlannedCall, written: JsonObject, voice: Voice) -> No
     options = read_leniently(CallOptions, written, planned.mistakes)
 
     def read(key: str, parse: Callable[[Any, Voice], Any]) -> Any:
-        if (value := written.get(key)) is None or any(mistake.at[:1] == (key,) for mistake in planned.mistakes):
+        if (value := written.get(key)) is None or any(
+            mistake.at[:1] == (key,) for mistake in planned.mistakes
+        ):
             return None
         try:
             return parse(value, _voice_for(key, value, planned.tool, voice))
@@ -160,7 +164,9 @@ def _read_options(planned: PlannedCall, written: JsonObject, voice: Voice) -> No
 
 def _voice_for(key: str, value: Json, tool: Tool | None, voice: Voice) -> Voice:
     """What a Tool fixes or defaults to is its author's text, even in a model's Call."""
-    if not voice.by_model or (tool and (key in tool.fixed or tool.choices.get(key, {}).get("default") == value)):
+    if not voice.by_model or (
+        tool and (key in tool.fixed or tool.choices.get(key, {}).get("default") == value)
+    ):
         return AUTHOR
     return Voice(by_model=True, operators=voice.operators)
 
@@ -184,7 +190,9 @@ def _apply_tool(planned: PlannedCall, tool: Tool) -> None:
     value, holes = planned.params.value, planned.params.holes
     if tool.bind:
         for key in value.keys() & tool.bind.keys():
-            planned.mistakes.append(Mistake(f"`{tool.name}` doesn't take `{key}` from a Call", at=(key,), on_key=True))
+            planned.mistakes.append(
+                Mistake(f"`{tool.name}` doesn't take `{key}` from a Call", at=(key,), on_key=True)
+            )
         bound = Template.of(tool.bind, AUTHOR, [])
         value = value | bound.value
         holes = (*(hole for hole in holes if hole[0][0] not in tool.bind), *bound.holes)

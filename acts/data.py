@@ -10,7 +10,16 @@ from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import Data, Message
 from agentrun.schemas.request import Attachment, Request
 from agentrun.schemas.shapes import schema_at
-from agentrun.schemas.values import Json, JsonObject, merge, replace_at, spell, strings_in, to_compact_json, to_json
+from agentrun.schemas.values import (
+    Json,
+    JsonObject,
+    merge,
+    replace_at,
+    spell,
+    strings_in,
+    to_compact_json,
+    to_json,
+)
 
 _DATA_URL: Final = re.compile(r"data:([\w.+-]+/[\w.+-]+)?[^,]{0,200},")
 _VERBS: Final = {"set": "=", "push": "gained the item", "concat": "was extended with"}
@@ -38,7 +47,9 @@ def attach(value: Json, schema: Json, request: Request) -> tuple[Json, Request]:
     if '"data:' not in to_compact_json(value):
         return value, request
     for position, text in list(strings_in(value)):
-        if (match := _DATA_URL.match(text)) and _is_file(schema_at(schema or {}, tuple(map(str, position))), match):
+        if (match := _DATA_URL.match(text)) and _is_file(
+            schema_at(schema or {}, tuple(map(str, position))), match
+        ):
             label = f"[attachment {sha256(text.encode()).hexdigest()[:8]}]"
             request = request.with_attachment(Attachment(label, match[1] or "text/plain", text))
             value = replace_at(value, position, label)

@@ -15,7 +15,8 @@ from agentrun.schemas.values import Json, JsonObject, merge
 @Handler.register("delegate")
 def delegate(message: Message, request: Request) -> Request:
     return rewrite_calls(
-        request, lambda tool, call: describe_result(tool, call) if tool.delegate and not tool.activity else call
+        request,
+        lambda tool, call: describe_result(tool, call) if tool.delegate and not tool.activity else call,
     )
 
 

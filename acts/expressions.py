@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Final, TypeAlias
 
-from agentrun.acts.tool import CONDITION, OUTPUT_PATH, REFERENCE, define, explain_calls, rewrite_calls, shared, with_meta
+from agentrun.acts.tool import (
+    CONDITION,
+    OUTPUT_PATH,
+    REFERENCE,
+    define,
+    explain_calls,
+    rewrite_calls,
+    shared,
+    with_meta,
+)
 from agentrun.schemas.definitions import definitions_of
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import Message
@@ -85,7 +94,9 @@ def _compare(sign: str, left: Json, right: Json) -> bool:
         return equal(left, right) == (sign == "==")
     types = {type_of(left), type_of(right)}
     if types != {"string"} and not types <= {"integer", "number"}:
-        raise Failure("BadExpression", f"can't order {quote(left)} {sign} {quote(right)}: only two numbers or two texts")
+        raise Failure(
+            "BadExpression", f"can't order {quote(left)} {sign} {quote(right)}: only two numbers or two texts"
+        )
     return bool(_ORDERINGS[sign](left, right))
 
 

@@ -19,7 +19,8 @@ def instancing(message: Message, request: Request) -> Request:
     if instances := instances_in(request.context):
         offered["_instance"] = {"type": "string", "enum": instances}
         request = explain_calls(
-            request, "_instance aims a Call at one instance's data. Without it, a Call acts on the global data."
+            request,
+            "_instance aims a Call at one instance's data. Without it, a Call acts on the global data.",
         )
     return rewrite_calls(request, lambda tool, call: with_meta(tool, call, **offered))
 

@@ -111,4 +111,9 @@ def _answer_schema(call: LatentCall, result: Json) -> Json:
 
 
 def _exactly(properties: JsonObject) -> JsonObject:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

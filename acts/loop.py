@@ -8,10 +8,12 @@ from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import ErrorMessage
 from agentrun.schemas.request import Request
 from agentrun.schemas.result import CallRecord
-from agentrun.schemas.values import Json, JsonObject, to_text
+from agentrun.schemas.values import Json, JsonObject, to_json, to_text
 
 REPEATS: Final = 3
 """This many turns in a row with the same Calls and results stop the Loop."""
+EARLIER_RUN: Final = -1
+"""The turn of a message that was carried over from another run."""
 
 
 @Handler.register("error")
@@ -49,6 +51,13 @@ def error_message(cause: JsonObject, record: CallRecord | None = None) -> JsonOb
 
 def reply_error(reason: str) -> JsonObject:
     return error_message({"type": "InvalidReply", "message": reason})
+
+
+def carried(input: Json, history: Sequence[JsonObject]) -> list[JsonObject]:
+    """A conversation as a later run sees it. What belongs to this run alone is left out."""
+    asked = [{"type": "text", "text": f"An earlier input: {to_json(input)}"}] if input else []
+    kept = [message for message in history if message["type"] != "meta" and "advisors" not in message]
+    return [message | {"_turn": EARLIER_RUN} for message in [*asked, *kept]]
 
 
 def footprint(written: Sequence[Json], records: Sequence[CallRecord], problem: str | None) -> Json:

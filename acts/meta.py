@@ -67,4 +67,6 @@ def next_meta(current: Meta, proposed: JsonObject, time: float) -> Meta:
 
 def branched(meta: Meta, branch: str) -> Meta:
     """The meta whose next version is the first on a branch."""
-    return meta.changed(version=f"{meta.version}.{branch}.0", branches=list(dict.fromkeys([*meta.branches, branch])))
+    return meta.changed(
+        version=f"{meta.version}.{branch}.0", branches=list(dict.fromkeys([*meta.branches, branch]))
+    )

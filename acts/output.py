@@ -22,10 +22,13 @@ CATCHING_KEYS: Final = frozenset({"error", "errors", "failed"})
 @Handler.register("output")
 def output(message: Message, request: Request) -> Request:
     request = define(request, OUTPUT_PATH, {"type": "string", "pattern": "^†[^&|]+$"})
-    request = explain_calls(request, "_outputPath, such as †state.total, is where a Call's result is written.")
+    request = explain_calls(
+        request, "_outputPath, such as †state.total, is where a Call's result is written."
+    )
     method = {"type": "string", "enum": list(get_args(WriteMethod))}
     return rewrite_calls(
-        request, lambda tool, call: with_meta(tool, call, _outputMethod=method, _outputPath=shared(OUTPUT_PATH))
+        request,
+        lambda tool, call: with_meta(tool, call, _outputMethod=method, _outputPath=shared(OUTPUT_PATH)),
     )
 
 
@@ -56,7 +59,9 @@ class Destination:
     def parse(cls, text: str, voice: Voice) -> "Destination":
         if not voice.is_reference(text.strip()):
             meant = text if "." in text else f"state.{text}"
-            raise Mistake(f"`_outputPath` must be a reference, not {quote(text)}", f"did you mean `†{meant}`?")
+            raise Mistake(
+                f"`_outputPath` must be a reference, not {quote(text)}", f"did you mean `†{meant}`?"
+            )
         expression = voice.expression(text)
         if isinstance(expression, Reference):
             return cls.at(_writable(expression))
@@ -70,7 +75,9 @@ class Destination:
     @property
     def choices(self) -> list[Alternative]:
         """The alternatives that a model may pick."""
-        return [alternative for alternative in self.alternatives if not (self.catching and catches(alternative))]
+        return [
+            alternative for alternative in self.alternatives if not (self.catching and catches(alternative))
+        ]
 
     def named(self, name: str) -> Alternative:
         """The alternative that a Branch names, by a whole path or a last key."""
@@ -86,7 +93,9 @@ class Destination:
     def writes_for_data(self, kind: str, data: Json) -> list[Write]:
         """The writes that merge a Data message, which may touch only the paths named here."""
         for path in _outside(data, (kind,), self.paths):
-            raise Failure("BadWrite", f"its Data message touches †{spell(path)}, which `_outputPath` doesn't name")
+            raise Failure(
+                "BadWrite", f"its Data message touches †{spell(path)}, which `_outputPath` doesn't name"
+            )
         found = ((path, value_at({kind: data}, path)) for path in self.paths)
         return [Write(path, "merge", value) for path, value in found if value is not MISSING]
 
@@ -103,7 +112,11 @@ def spell_alternative(alternative: Alternative) -> str:
 
 
 def _operands(expression: Expression, sign: str) -> tuple[Expression, ...]:
-    return expression.operands if isinstance(expression, Operation) and expression.operator == sign else (expression,)
+    return (
+        expression.operands
+        if isinstance(expression, Operation) and expression.operator == sign
+        else (expression,)
+    )
 
 
 def _writable(expression: Expression) -> DataPath:

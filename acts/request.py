@@ -27,5 +27,3 @@ def request(message: OutputRequest, request: Request) -> Request:
         about = "Your final answer, or null while you still need the results of Calls."
         schema = {"description": about, "anyOf": [schema, {"type": "null"}]}
     return request.with_property(message.key, Finished(schema | {"$defs": definitions}))
-
-

@@ -14,7 +14,7 @@ from agentrun.schemas.validation import Validator
 from agentrun.schemas.values import MISSING, DataPath, Json, JsonObject, index_in, quote, spell, value_at
 
 _TAKES: Final[dict[str, tuple[type, ...]]] = {"merge": (dict,), "assign": (dict,), "concat": (list, str)}
-_NAMES: Final = {dict: "an object", list: "a list", str: "text"}
+_NAMES: Final[dict[type, str]] = {dict: "an object", list: "a list", str: "text"}
 _WHOLE_LIST_RULES: Final = frozenset({"maxItems", "uniqueItems"})
 
 
@@ -112,7 +112,9 @@ def misfit(write: Write, data: JsonObject) -> str | None:
         return "the state must be an object" if is_whole_state and not isinstance(write.value, dict) else None
     takes = _TAKES.get(write.method, (object,))
     if not isinstance(write.value, takes):
-        return f"`{write.method}` takes {' or '.join(_NAMES[kind] for kind in takes)}, not {quote(write.value)}"
+        return (
+            f"`{write.method}` takes {' or '.join(_NAMES[kind] for kind in takes)}, not {quote(write.value)}"
+        )
     needed = list if write.method == "push" else type(write.value)
     if old is not MISSING and not isinstance(old, needed):
         return f"`{write.method}` needs {_NAMES[needed]} there, not {quote(old)}"

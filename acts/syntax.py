@@ -23,7 +23,9 @@ _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _PLAIN_PATH = re.compile(r"[†$][a-zA-Z]\w*(?:\.[\w-]+)*")
 _KIND = re.compile(rf"[†$]({_KEY})")
 _STEP = re.compile(rf"\.({_KEY})(?!\()|\.({_QUOTED})|\[([0-9]{{1,18}})\]")
-_TOKEN = re.compile(rf"""{_QUOTED}|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`|\|\||&&|[=!<>]=|[<>()\[\]{{}}'"`]""", re.S)
+_TOKEN = re.compile(
+    rf"""{_QUOTED}|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`|\|\||&&|[=!<>]=|[<>()\[\]{{}}'"`]""", re.S
+)
 _DOLLAR_KIND = re.compile(r"\$+[a-z]")
 _NOT = re.compile(r"not(?=[\s†$(])")
 _LEVELS: Final = ({"||"}, {"&&"}, {"==", "!=", "<", "<=", ">", ">="})
@@ -160,7 +162,7 @@ def _compile_tail(tail: str, text: str) -> Any:
     except (ValueError, RecursionError) as error:
         cause = str(error).partition("\n")[0].partition(": Parse error")[0].rstrip(":")
         raise Mistake(f"{quote(text)} has a bad JMESPath tail: {cause}", _TEXT_HINT) from None
-    known = Functions.FUNCTION_TABLE  # type: ignore[attr-defined]
+    known = Functions.FUNCTION_TABLE
     for name in functions:
         if name not in known:
             raise Mistake(f"JMESPath has no function `{name}`", suggest(name, known))

@@ -14,7 +14,16 @@ from agentrun.schemas.short import Finished
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.values import MISSING, Json, JsonObject, clone, value_at
 
-IMPLIED: Final = ("call", "activity", "variables", "output", "expressions", "instancing", "scopes", "delegate")
+IMPLIED: Final = (
+    "call",
+    "activity",
+    "variables",
+    "output",
+    "expressions",
+    "instancing",
+    "scopes",
+    "delegate",
+)
 
 # The definitions that Acts add. No author's definition can have a hyphen in its name.
 REFERENCE: Final = "act-reference"
@@ -31,7 +40,9 @@ def tool(message: Tools, request: Request) -> Request:
     inline = allows_inline_results(request.context)
     offered = tools_in(request.context)
     calls = offered_calls(request.schema) | {
-        name: _call_schema(tool, definitions, inline) for name, tool in offered.items() if name in message.tool
+        name: _call_schema(tool, definitions, inline)
+        for name, tool in offered.items()
+        if name in message.tool
     }
     if not calls:
         return request
@@ -103,12 +114,16 @@ def explain_calls(request: Request, note: str) -> Request:
 
 def _with_calls(request: Request, **keywords: Json) -> Request:
     properties = request.schema["properties"]
-    return request.with_schema(request.schema | {"properties": properties | {"calls": properties["calls"] | keywords}})
+    return request.with_schema(
+        request.schema | {"properties": properties | {"calls": properties["calls"] | keywords}}
+    )
 
 
 def with_meta(tool: Tool, call: JsonObject, **schemas: Json) -> JsonObject:
     """Offer meta-properties, except those that the Tool fixes, and narrowed as the Tool says."""
-    offered = {name: tool.choices.get(name, schema) for name, schema in schemas.items() if name not in tool.fixed}
+    offered = {
+        name: tool.choices.get(name, schema) for name, schema in schemas.items() if name not in tool.fixed
+    }
     return call | {"properties": call["properties"] | offered}
 
 

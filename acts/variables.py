@@ -52,13 +52,18 @@ def _open_answer(schema: JsonObject) -> JsonObject:
 def _open_properties(schema: Json, but: str | tuple[()] = ()) -> Json:
     if not isinstance(schema, dict) or "properties" not in schema:
         return schema
-    opened = {key: part if key.startswith(but) else _or_reference(part) for key, part in schema["properties"].items()}
+    opened = {
+        key: part if key.startswith(but) else _or_reference(part)
+        for key, part in schema["properties"].items()
+    }
     return schema | {"properties": opened}
 
 
 def _or_reference(schema: Json) -> Json:
     """Providers allow few unions, so none is made where any text already fits."""
-    if not isinstance(schema, dict) or (schema.keys() <= _PLAIN_TEXT and schema.get("type", "string") == "string"):
+    if not isinstance(schema, dict) or (
+        schema.keys() <= _PLAIN_TEXT and schema.get("type", "string") == "string"
+    ):
         return schema
     notes = {keyword: schema[keyword] for keyword in ("description", "default") if keyword in schema}
     rest = {keyword: value for keyword, value in schema.items() if keyword not in notes}

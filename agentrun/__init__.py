@@ -1,0 +1,63 @@
+"""A runtime for agents and workflows written as YAML. These names are the whole public API."""
+
+import logging
+
+from agentrun.runtime.api.contexts import agent, request
+from agentrun.runtime.api.plans import Plan, arun, load, run
+from agentrun.runtime.api.runs import answer, approve, aresume, prune, reject, resume, runs, show
+from agentrun.schemas import events
+from agentrun.schemas.activity import Activity
+from agentrun.schemas.call import Branch, Call, Context, Reject
+from agentrun.schemas.errors import PlanError, Retry
+from agentrun.schemas.handler import Handler
+from agentrun.schemas.messages import Advisor, Data, Message
+from agentrun.schemas.model import Finish, Model, ModelError, Thinking
+from agentrun.schemas.request import Request
+from agentrun.schemas.result import Question, Result, RowResult, RunFailed, Solution
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.short import Schema
+from agentrun.schemas.tool import Tool
+
+logging.getLogger("agentrun").addHandler(logging.NullHandler())
+
+__all__ = [
+    "Activity",
+    "Advisor",
+    "Branch",
+    "Call",
+    "Context",
+    "Data",
+    "Finish",
+    "Handler",
+    "Message",
+    "Model",
+    "ModelError",
+    "Plan",
+    "PlanError",
+    "Question",
+    "Reject",
+    "Request",
+    "Result",
+    "Retry",
+    "RowResult",
+    "RunFailed",
+    "Schema",
+    "Solution",
+    "Thinking",
+    "Tool",
+    "Usage",
+    "agent",
+    "answer",
+    "approve",
+    "aresume",
+    "arun",
+    "events",
+    "load",
+    "prune",
+    "reject",
+    "request",
+    "resume",
+    "run",
+    "runs",
+    "show",
+]

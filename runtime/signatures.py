@@ -11,13 +11,13 @@ from typing import Annotated, Any, Final
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 
 from agentrun.schemas.call import Branch, Call, Context
+from agentrun.schemas.definitions import definitions_of, standalone, walk
 from agentrun.schemas.errors import Mistake
 from agentrun.schemas.messages import Data
 from agentrun.schemas.outcome import Failure
 from agentrun.schemas.short import read_schema, schema_of
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.validation import Validator
-from agentrun.schemas.definitions import definitions_of, standalone, walk
 from agentrun.schemas.values import JsonObject, clone, spell
 
 _EMPTY: Final = inspect.Parameter.empty
@@ -27,20 +27,27 @@ class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         """Raises a Mistake if the function can't be an activity."""
         self.function = function
-        self.is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+        self.is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
+            type(function).__call__
+        )
         self.description = "" if isinstance(function, partial) else inspect.getdoc(function) or ""
         try:
             signature = inspect.signature(function)
             hints = {name: self._resolved(p.annotation) for name, p in signature.parameters.items()}
             self._returns = self._resolved(signature.return_annotation)
         except (NameError, TypeError, ValueError, AttributeError, SyntaxError) as error:
-            raise Mistake(f"its signature can't be read: {error}", "define or import its types at the top of the file") from None
-        self.supplied = {name: hint for name, hint in hints.items() if any(hint is kind for kind in (Call, Tool, Context))}
+            raise Mistake(
+                f"its signature can't be read: {error}", "define or import its types at the top of the file"
+            ) from None
+        self.supplied = {
+            name: hint for name, hint in hints.items() if any(hint is kind for kind in (Call, Tool, Context))
+        }
         self.takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
         self._named = {
             name: parameter.replace(annotation=hints[name])
             for name, parameter in signature.parameters.items()
-            if name not in self.supplied and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+            if name not in self.supplied
+            and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         }
         self._positional = [name for name, p in signature.parameters.items() if p.kind is p.POSITIONAL_ONLY]
 
@@ -79,7 +86,9 @@ class Signature:
         schema = _untitled(read_schema(schema_of(self._model)))
         for part in schema["properties"].values():
             # As in `name: str = None`, where leaving the parameter out is the only way to get the default.
-            if "default" in part and not Validator(standalone(part, definitions_of(schema))).accepts(part["default"]):
+            if "default" in part and not Validator(standalone(part, definitions_of(schema))).accepts(
+                part["default"]
+            ):
                 del part["default"]
         return schema
 

@@ -17,4 +17,6 @@ def count_tokens(text: str) -> int:
 
 def count_request(request: Request) -> int:
     messages = sum(count_tokens(message["content"]) + _PER_MESSAGE for message in request.messages)
-    return messages + count_tokens(to_compact_json(request.schema)) + _PER_ATTACHMENT * len(request.attachments)
+    return (
+        messages + count_tokens(to_compact_json(request.schema)) + _PER_ATTACHMENT * len(request.attachments)
+    )

@@ -15,7 +15,9 @@ def to_plain(value: object) -> Json:
         text = to_json(value, by_alias=True, inf_nan_mode="null")
     except ValueError as error:
         cause = str(error).removeprefix("Error serializing to JSON: ")
-        raise ValueError(_too_deep() if "Circular reference" in cause else f"it isn't JSON: {cause}") from None
+        raise ValueError(
+            _too_deep() if "Circular reference" in cause else f"it isn't JSON: {cause}"
+        ) from None
     if len(text) > MAX_VALUE_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_VALUE_BYTES >> 20} MB for one value")
     return parse_json(text)

@@ -167,7 +167,9 @@ def _find(reference: Json, document: Json, named: Mapping[str, Json]) -> tuple[s
         if target is MISSING and len(keys) == 2 and keys[0] in ("$defs", "schemas") and name in named:
             return name, named[name], named[name]
     elif fragment:
-        anchored = (part for part in walk(document) if fragment in (part.get("$anchor"), part.get("$dynamicAnchor")))
+        anchored = (
+            part for part in walk(document) if fragment in (part.get("$anchor"), part.get("$dynamicAnchor"))
+        )
         name, target = fragment, next(anchored, MISSING)
     else:
         target = document

@@ -146,8 +146,9 @@ class Advisor(Message):
     def register(name: "str | Advisor", advisor: "Mapping[str, Any] | Advisor | None" = None) -> None:
         """Define an Advisor, for plans that list its id with an empty value."""
         if isinstance(name, Advisor):
-            name, advisor = name.id, name
-        register("advisors", name, advisor)
+            register("advisors", name.id, name)
+        else:
+            register("advisors", name, advisor)
 
 
 class Meta(Frozen):

@@ -35,7 +35,9 @@ _FIELDS = fields(Outcome)
 class Failure(Exception):
     """Why a Call failed."""
 
-    def __init__(self, type: str, message: str, status: int | None = None, records: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, type: str, message: str, status: int | None = None, records: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(message)
         self.type, self.message, self.status = type, message, status
         self.records = records

@@ -16,6 +16,7 @@ from pydantic_core import ErrorDetails
 
 from agentrun.schemas.base import Frozen
 from agentrun.schemas.errors import Mistake, suggest
+from agentrun.schemas.mcp import McpServer
 from agentrun.schemas.messages import Meta, WrittenSchema
 from agentrun.schemas.settings import Limits, ModelSettings
 from agentrun.schemas.values import MISSING, Json, Position, quote, value_at
@@ -124,6 +125,8 @@ class PlanFile(Frozen):
     advisors: dict[str, Annotated[Any, _checked_later("WrittenAdvisor")]] = {}
     meta: Meta | None = None
     limits: Limits = Field(default_factory=Limits)
+    mcp: dict[str, McpServer] = {}
+    """Name to MCP server. Its tools are the activities `NAME.tool`."""
     context: list[Annotated[Any, _checked_later("WrittenMessage")]] = []
     """Messages in full form, custom types included."""
 
@@ -165,7 +168,9 @@ def _translate(details: ErrorDetails, model: type[BaseModel], written: Json) -> 
         return Mistake(f"`{details['loc'][-1]}` is missing", at=at)
     if details["type"] == "extra_forbidden":
         return Mistake(f"unknown key `{name}`", suggest(name, _keys_beside(model, at)), at, on_key=True)
-    cause = details["msg"].replace("Input should", "must").replace("a valid ", "a ").replace("Value error, ", "")
+    cause = (
+        details["msg"].replace("Input should", "must").replace("a valid ", "a ").replace("Value error, ", "")
+    )
     cause = cause.replace("dictionary", "mapping").partition(" or instance of")[0].partition(", unable")[0]
     hint = "put it in brackets: `[…]`" if details["type"] == "list_type" and details["input"] else ""
     return Mistake(f"`{name}` {cause}, not {quote(_plain(details['input']))}", hint, at)
@@ -182,7 +187,9 @@ def _keys_beside(model: type[BaseModel], at: Position) -> list[str]:
     definitions = schema.get("$defs", {})
     for key in at[:-1]:
         schema = _object_in(schema, definitions)
-        schema = schema.get("properties", {}).get(key) or schema.get("items") or schema.get("additionalProperties")
+        schema = (
+            schema.get("properties", {}).get(key) or schema.get("items") or schema.get("additionalProperties")
+        )
     return list(_object_in(schema, definitions).get("properties", {}))
 
 

@@ -144,15 +144,31 @@ class Result(Generic[Output]):
         }
 
 
+@dataclass(frozen=True, slots=True)
+class RowResult(Generic[Output]):
+    """What became of one row of a batch. It has an `output`, an `error`, or Calls that are `waiting`."""
+
+    instance: str
+    input: Json
+    status: Literal["done", "failed", "waiting"]
+    output: Output | None = None
+    error: RunError | None = None
+    waiting: list[Question] = field(default_factory=list)
+
+
+def describe_errors(result: Result[Any]) -> list[str]:
+    tools = {call.id: call.tool for call in result.calls}
+    return [
+        (f"{error.call} ({tools.get(error.call) or 'a Call'}): " if error.call else "")
+        + f"{error.type}: {error.message}"
+        for error in result.errors
+    ]
+
+
 class RunFailed(Exception):
     def __init__(self, result: Result[Any]) -> None:
         super().__init__(result)
         self.result = result
 
     def __str__(self) -> str:
-        tools = {call.id: call.tool for call in self.result.calls}
-        return "\n".join(
-            (f"{error.call} ({tools.get(error.call, 'a Call')}): " if error.call else "")
-            + f"{error.type}: {error.message}"
-            for error in self.result.errors
-        )
+        return "\n".join(describe_errors(self.result))

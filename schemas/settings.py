@@ -26,6 +26,9 @@ class ModelSettings(Frozen):
     def of(cls, model: "str | ModelSettings") -> "ModelSettings":
         return cls(name=model) if isinstance(model, str) else model
 
+    def with_fallbacks(self) -> list["ModelSettings"]:
+        return [self, *(self.of(self.fallback).with_fallbacks() if self.fallback else ())]
+
     @property
     def provider(self) -> str:
         return self.name.partition(":")[0]

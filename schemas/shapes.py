@@ -27,7 +27,10 @@ def _child(schema: Json, key: str, definitions: JsonObject, depth: int) -> Json:
     if "array" in types and key.isascii() and key.isdigit():
         leading = schema.get("prefixItems", [])
         ways.append(leading[int(key)] if int(key) < len(leading) else schema.get("items", True))
-    demands = [_either(ways), *(_child(part, key, definitions, depth - 1) for part in schema.get("allOf", ()))]
+    demands = [
+        _either(ways),
+        *(_child(part, key, definitions, depth - 1) for part in schema.get("allOf", ())),
+    ]
     for union in filter(None, (schema.get("anyOf"), schema.get("oneOf"))):
         demands.append(_either([_child(part, key, definitions, depth - 1) for part in union]))
     demands = [demand for demand in demands if demand is not True]
@@ -118,7 +121,9 @@ def clash(source: Json, target: Json, depth: int = 3) -> str | None:
     offered, allowed = _choices(given), _choices(wanted)
     if offered and allowed and not any(equal(one, other) for one in offered for other in allowed):
         return f"is one of {quote(offered)}, but one of {quote(allowed)} is needed"
-    if shared == {"array"} and (why := clash(schema_at(source, ("0",)), schema_at(target, ("0",)), depth - 1)):
+    if shared == {"array"} and (
+        why := clash(schema_at(source, ("0",)), schema_at(target, ("0",)), depth - 1)
+    ):
         return f"is a list in which each item {why}"
     if shared == {"object"}:
         for key in wanted.get("required", ()):

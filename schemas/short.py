@@ -1,9 +1,18 @@
 """Schemas as authors write them: the short forms, names, and Python types."""
 
 from collections.abc import Collection, Mapping
-from typing import Final, Literal
+from typing import Any, Final, Literal
 
-from agentrun.schemas.definitions import HOLDS_LIST, HOLDS_MAP, HOLDS_ONE, PREFIX, AsIs, map_subschemas, self_contained, walk
+from agentrun.schemas.definitions import (
+    HOLDS_LIST,
+    HOLDS_MAP,
+    HOLDS_ONE,
+    PREFIX,
+    AsIs,
+    map_subschemas,
+    self_contained,
+    walk,
+)
 from agentrun.schemas.errors import Mistake, near_match, suggest
 from agentrun.schemas.registry import register
 from agentrun.schemas.validation import Validator
@@ -43,7 +52,7 @@ class Schema:
         register("schemas", name, schema)
 
 
-def schema_of(annotation: object, mode: Literal["validation", "serialization"] = "validation") -> AsIs:
+def schema_of(annotation: Any, mode: Literal["validation", "serialization"] = "validation") -> AsIs:
     from pydantic import PydanticUserError, TypeAdapter
 
     try:

@@ -14,7 +14,17 @@ _MOST_MISTAKES: Final = 20
 
 # These judge a value as a whole, so they can't be decided while a part of it is unknown.
 _WHOLE_VALUE: Final = frozenset(
-    {"anyOf", "const", "contains", "enum", "not", "oneOf", "oneOfMultipleValid", "oneOfNotValid", "uniqueItems"}
+    {
+        "anyOf",
+        "const",
+        "contains",
+        "enum",
+        "not",
+        "oneOf",
+        "oneOfMultipleValid",
+        "oneOfNotValid",
+        "uniqueItems",
+    }
 )
 _BOUNDS: Final = {
     "minimum": "must be at least {}",
@@ -118,7 +128,7 @@ def _explain_union(
     def wrong_types(branch: list[jsonschema_rs.ValidationError]) -> Iterator[str]:
         for fault in branch:
             if fault.kind.name == "type" and fault.instance_path == error.instance_path:
-                yield from fault.kind.as_dict()["types"]  # type: ignore[misc]
+                yield from fault.kind.as_dict()["types"]
 
     def is_reference(branch: list[jsonschema_rs.ValidationError]) -> bool:
         return any("act-reference" in fault.schema_path for fault in branch)
@@ -153,6 +163,8 @@ def _fill(value: Json, schema: Json, definitions: JsonObject, inventing: frozens
             continue
         elif "default" in part:
             filled[key] = _fill(clone(part["default"]), part, definitions, inventing | {id(written)})
-        elif key in schema.get("required", ()) and (inner := _fill({}, part, definitions, inventing | {id(written)})):
+        elif key in schema.get("required", ()) and (
+            inner := _fill({}, part, definitions, inventing | {id(written)})
+        ):
             filled[key] = inner
     return filled

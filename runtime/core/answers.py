@@ -31,7 +31,10 @@ class Answers:
         return self.output is not MISSING
 
     def request(self) -> JsonObject:
-        return {"schema": self._validator.schema, "rows": [row for row in self.rows if row not in self.by_row]}
+        return {
+            "schema": self._validator.schema,
+            "rows": [row for row in self.rows if row not in self.by_row],
+        }
 
     def consider(self, turn: Turn) -> str | None:
         """Take a turn's output if it is sound, or say why not."""

@@ -55,14 +55,18 @@ def check_tool(program: Program, name: str) -> list[Mistake]:
     for at, reference, has_fallback in call.references():
         is_fixed = reference.path[0] in ("input", "params", "env", "secret")
         if is_fixed and (fault := sources.fault(node, at, reference, has_fallback)) and fault[1] == "error":
-            mistakes.append(fault[0].under(*at) if str(at[0]).startswith("_") else fault[0].under("_bind", *at))
+            mistakes.append(
+                fault[0].under(*at) if str(at[0]).startswith("_") else fault[0].under("_bind", *at)
+            )
     return mistakes
 
 
 def _secret_mistakes(call: PlannedCall) -> Iterator[Mistake]:
     if call.secrets and (tool := call.tool) and (not tool.activity or tool.activity in _KEEPS_NO_SECRET):
         reason = "would show it" if tool.activity else "isn't run by an activity"
-        yield Mistake(f"a secret may go only straight to an activity, and `{tool.name}` {reason}", at=call.secrets[0][0])
+        yield Mistake(
+            f"a secret may go only straight to an activity, and `{tool.name}` {reason}", at=call.secrets[0][0]
+        )
 
 
 def check_solution(
@@ -72,7 +76,9 @@ def check_solution(
     checker = Checker(graph, program, (), input_is_known=True)
     findings = [finding for finding in checker.findings(cycles) if finding.severity == "error"]
     for finding in findings:
-        if finding.call is not None and finding.mistake not in (mistakes := graph.nodes[finding.call].call.mistakes):
+        if finding.call is not None and finding.mistake not in (
+            mistakes := graph.nodes[finding.call].call.mistakes
+        ):
             mistakes.append(finding.mistake)
     if findings:
         return "a Call has a mistake, so none was started"
@@ -94,9 +100,15 @@ class Checker:
 
     def findings(self, cycles: Sequence[Sequence[Node]]) -> Iterator[Finding]:
         for node in self.graph.nodes:
-            for mistake in (*node.call.mistakes, *self._call_mistakes(node.call), *self._write_mistakes(node.call)):
+            for mistake in (
+                *node.call.mistakes,
+                *self._call_mistakes(node.call),
+                *self._write_mistakes(node.call),
+            ):
                 yield Finding(node.index, mistake)
-            yield from self._reference_findings(node, node.index, node.call.tool and node.call.tool.parameters)
+            yield from self._reference_findings(
+                node, node.index, node.call.tool and node.call.tool.parameters
+            )
         for cycle in cycles:
             hint = "give one of these paths a starting value, or write to a path of its own"
             yield Finding(cycle[0].index, Mistake(describe_cycle(cycle), hint))
@@ -113,13 +125,19 @@ class Checker:
             return
         params = tool.with_defaults(call.params.value)
         if not tool.parameter_validator.accepts(params):
-            unknown = [*call.params.positions, *dict(call.secrets), *(mistake.at for mistake in call.mistakes)]
+            unknown = [
+                *call.params.positions,
+                *dict(call.secrets),
+                *(mistake.at for mistake in call.mistakes),
+            ]
             if tool.is_delegate:
                 keys = keys_of(tool.parameters)
                 scoped = [key for key in keys if any(overlap(scope, ("input", key)) for scope in call.scopes)]
                 unknown += [(key,) for key in scoped if key not in params]
                 params = dict.fromkeys(scoped) | params
-            yield from (about(tool.name, mistake) for mistake in tool.parameter_validator.mistakes(params, unknown))
+            yield from (
+                about(tool.name, mistake) for mistake in tool.parameter_validator.mistakes(params, unknown)
+            )
         yield from _secret_mistakes(call)
         if call.retries and tool.once:
             yield Mistake(f"`{tool.name}` is `_once`, so it can't have `_retries`", at=("_retries",))
@@ -132,9 +150,13 @@ class Checker:
             hint = "a result's schema belongs on the Tool, and `_outputPath` says where it goes"
             yield Mistake("only a latent Call can have its `_output` inline", hint, ("_output",), on_key=True)
         elif call.inline is not MISSING:
-            yield from (about("_output", m).under("_output") for m in call.tool.result_validator.mistakes(call.inline))
+            yield from (
+                about("_output", m).under("_output") for m in call.tool.result_validator.mistakes(call.inline)
+            )
         if "_max" in call.written and "_until" not in call.written and call.until is None:
-            yield Mistake("`_max` counts the rounds of `_until`, which this Call lacks", at=("_max",), on_key=True)
+            yield Mistake(
+                "`_max` counts the rounds of `_until`, which this Call lacks", at=("_max",), on_key=True
+            )
         if call.instance is not None and call.instance not in self.program.instances:
             hint = suggest(call.instance, self.program.instances)
             yield Mistake(f"there is no instance `{call.instance}`", hint, ("_instance",))
@@ -144,12 +166,17 @@ class Checker:
             schema = self.program.schemas.get(path[0])
             if schema is None and call.method not in _METHOD_TAKES:
                 continue
-            written, is_catching = self.sources.written_by(call, path), path in (call.destination.catching or ())
+            written, is_catching = (
+                self.sources.written_by(call, path),
+                path in (call.destination.catching or ()),
+            )
             if not is_catching and not types_of(written) & _METHOD_TAKES.get(call.method, types_of(written)):
                 yield Mistake(f"`{call.method}` can't write {describe_type(written)}", at=("_outputMethod",))
             elif (place := schema_at(schema or {}, path[1:])) is False:
                 hint = suggest(path[-1], keys_of(schema_at(schema, path[1:-1])), "it has")
-                yield Mistake(f"the `{path[0]}` schema has no place for †{spell(path)}", hint, ("_outputPath",))
+                yield Mistake(
+                    f"the `{path[0]}` schema has no place for †{spell(path)}", hint, ("_outputPath",)
+                )
             elif call.method not in ("merge", "assign") and (why := clash(written, place)):
                 yield Mistake(f"what `{call.name}` writes to †{spell(path)} {why}", at=("_outputPath",))
 
@@ -173,7 +200,9 @@ class Checker:
             for at in references_inside_text(call.written, AUTHOR):
                 if not (at and at[0] in ("_when", "_until", "_reasoningForCall")):
                     hint = "to build text, call `std.format` with `template: Hello {name}` and `name: †input.name`"
-                    yield Finding(index, Mistake("a reference inside a string is plain text", hint, at), "warning")
+                    yield Finding(
+                        index, Mistake("a reference inside a string is plain text", hint, at), "warning"
+                    )
 
     def _clash(self, node: Node, expression: Expression, target: Json) -> str | None:
         if isinstance(expression, Operation) and expression.operator not in ("||", "&&"):
@@ -183,7 +212,11 @@ class Checker:
         why = None
         for source in self.sources.schemas(node, expression.path):
             if (pair := (id(source), id(target))) not in self._clashes:
-                self._clashes[pair] = clash(source, target), source, target  # Keeps the ids from being reused.
+                self._clashes[pair] = (
+                    clash(source, target),
+                    source,
+                    target,
+                )  # Keeps the ids from being reused.
             if source is not False and not (why := self._clashes[pair][0]):
                 return None
         return why and f"{expression} {why}"

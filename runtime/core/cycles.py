@@ -6,7 +6,9 @@ from typing import TypeVar
 Vertex = TypeVar("Vertex")
 
 
-def cycles_in(starts: Iterable[Vertex], edges: Callable[[Vertex], Iterable[Vertex]]) -> Iterator[list[Vertex]]:
+def cycles_in(
+    starts: Iterable[Vertex], edges: Callable[[Vertex], Iterable[Vertex]]
+) -> Iterator[list[Vertex]]:
     """Each group of two or more vertices that all reach each other."""
     place: dict[Vertex, int] = {}
     lowest: dict[Vertex, int] = {}

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 async def run_delegate(parent: "Frame", invocation: Invocation) -> Outcome:
     run, retries = parent.run, invocation.node.call.retries
     if len(parent.lineage) > (depth := run.start.limits.depth):
-        raise Failure("LimitReached", f"delegates nest more than {depth} deep; raise it with `--limit depth=N`")
+        raise Failure(
+            "LimitReached", f"delegates nest more than {depth} deep; raise it with `--limit depth=N`"
+        )
     attempt = 0
     while isinstance(ending := await _attempt(_frame_for(parent, invocation, attempt), invocation), Failure):
         if attempt == retries or ending.type == "Rejected":

@@ -58,10 +58,6 @@ class Frame:
     """How many ids it has given out."""
 
     @cached_property
-    def has_loop(self) -> bool:
-        return self.program.is_agent or self.program.file.recover
-
-    @cached_property
     def instances(self) -> list[str]:
         return [instance for instance in self.data if instance is not None]
 
@@ -69,7 +65,7 @@ class Frame:
         opening = self.data
         nodes = await self._run_written_plan()
         failed = [node for node in nodes if node.failure]
-        if self.program.is_agent or (failed and self.has_loop):
+        if self.program.is_agent or (failed and self.program.has_loop):
             self.loop = Loop(self, opening, nodes)
             return await self.loop.run()
         if failed:
@@ -78,7 +74,8 @@ class Frame:
 
     async def _run_written_plan(self) -> list[Node]:
         graph, calls = self.open_graph(), self.program.calls
-        for instance in [*self.instances] or [None]:
+        instances: Sequence[Instance] = self.instances
+        for instance in instances or [None]:
             label = self.prefix if instance is None else f"{self.prefix}{instance}:"
             for number, call in enumerate(calls, 1):
                 if call.instance in (None, instance):
@@ -96,7 +93,9 @@ class Frame:
     def add(self, call: PlannedCall, id: str, instance: Instance, turn: int) -> Node:
         assert self.graph
         via = call.tool.via if call.tool else None
-        record = CallRecord(id, call.name, instance, via, params=call.params.value, turn=turn, parent=self.parent)
+        record = CallRecord(
+            id, call.name, instance, via, params=call.params.value, turn=turn, parent=self.parent
+        )
         record.reasoning = call.reasoning
         node = self.graph.add(call, record, serial=self.is_serial(call))
         self.nodes.append(node)
@@ -105,7 +104,9 @@ class Frame:
     def launch(self, node: Node, release: Release | None = None) -> None:
         assert self.graph
         if self.run.is_watched:
-            self.run.machine.emit(CallListed(node.record, tuple(source.record.id for source in node.sources())))
+            self.run.machine.emit(
+                CallListed(node.record, tuple(source.record.id for source in node.sources()))
+            )
         self.run.machine.spawn(Lifecycle(self, self.graph, node, release).run(), self.scope)
 
     async def finish_graph(self) -> list[Node]:
@@ -124,12 +125,16 @@ class Frame:
 
     def _returned_for(self, instance: Instance) -> Json:
         returns, validator, data = self.program.returns, self.program.output_validator, self.data[instance]
-        where = "`return`" if instance is None or self.run.start.rows else f"`return` for the instance {instance}"
+        where = (
+            "`return`" if instance is None or self.run.start.rows else f"`return` for the instance {instance}"
+        )
         try:
             value = data["state"] if returns is None else resolve(returns, data | self.run.bound)
         except Failure as failure:
             raise Failure(failure.type, f"in {where}, {failure.message}") from None
-        if validator and (complaint := validator.complaint(value, "output") or self.program.complaint_about_type(value)):
+        if validator and (
+            complaint := validator.complaint(value, "output") or self.program.complaint_about_type(value)
+        ):
             raise Failure("BadResult", f"{where} doesn't fit `output`: {complaint}")
         return value
 

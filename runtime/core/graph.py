@@ -26,7 +26,18 @@ class Node:
     """One Call, for one instance."""
 
     __slots__ = (
-        *("call", "cycle", "ended", "failure", "guards", "index", "is_held", "is_inline", "is_rejected", "poison"),
+        *(
+            "call",
+            "cycle",
+            "ended",
+            "failure",
+            "guards",
+            "index",
+            "is_held",
+            "is_inline",
+            "is_rejected",
+            "poison",
+        ),
         *("previous", "reads", "record", "scopes", "timelines", "unwritten", "writes"),
     )
 
@@ -114,7 +125,9 @@ class Lane:
     def timeline(self, path: DataPath) -> Timeline:
         """Of all the writers that overlap a path."""
         if (timeline := self._timelines.get(path)) is None:
-            timeline = self._timelines[path] = self._watch(path, len(path) - 1, self._writers_under.get(path, []))
+            timeline = self._timelines[path] = self._watch(
+                path, len(path) - 1, self._writers_under.get(path, [])
+            )
         return timeline
 
     def parent_timeline(self, path: DataPath) -> Timeline:
@@ -197,7 +210,9 @@ class Graph:
             view.timeline.pin(view)
         starts: list[Node | View] = [view for view in self._forward if view.count]
         groups = cycles_in(starts, lambda vertex: vertex.waits_for())
-        cycles = [sorted((v for v in group if isinstance(v, Node)), key=attrgetter("index")) for group in groups]
+        cycles = [
+            sorted((v for v in group if isinstance(v, Node)), key=attrgetter("index")) for group in groups
+        ]
         for cycle in cycles:
             for node in cycle:
                 node.cycle = cycle

@@ -49,7 +49,15 @@ class Invocation:
     async def perform(self) -> Outcome:
         node, tool, record = self.node, self.tool, self.node.record
         self._take(self.params)
-        identity = [record.turn, record.instance, self.item, self.round, tool.name, self.scoped, self.params]
+        identity: list[object] = [
+            record.turn,
+            record.instance,
+            self.item,
+            self.round,
+            tool.name,
+            self.scoped,
+            self.params,
+        ]
         if tool.is_latent:
             identity += [tool.description, tool.parameters, tool.output, tool.examples, self._alternatives()]
         self.key = self.frame.key_for(identity)
@@ -81,7 +89,15 @@ class Invocation:
 
     def _call(self) -> Call:
         record, key = self.node.record, self.frame.idempotency_key(self.key)
-        return Call(self.tool.name, self.params, self.id, key, record.instance, record.reasoning, self.node.call.by_model)
+        return Call(
+            self.tool.name,
+            self.params,
+            self.id,
+            key,
+            record.instance,
+            record.reasoning,
+            self.node.call.by_model,
+        )
 
     def _checked(self, outcome: Outcome) -> Outcome:
         if complaint := self.tool.result_validator.complaint(outcome.value, "the result"):
@@ -118,16 +134,22 @@ class Invocation:
         elif not self.frame.run.start.confirming:
             return False
         question = Question("approve", self._call(), self.tool.parameters)
-        return await self._approval(AskPerson(f"{self.key}?", self.frame.program.address, question, need, self.key))
+        return await self._approval(
+            AskPerson(f"{self.key}?", self.frame.program.address, question, need, self.key)
+        )
 
     async def _approval(self, effect: AskPerson) -> bool:
         edited = (await self._perform(effect)).value
         if edited is None or equal(edited, self.params):
             return False
         edited |= {key: self.params[key] for key in self.tool.bind}
-        self.secrets = tuple((at, name) for at, name in self.secrets if value_at(edited, at) == value_at(self.params, at))
+        self.secrets = tuple(
+            (at, name) for at, name in self.secrets if value_at(edited, at) == value_at(self.params, at)
+        )
         self._take(edited)
-        self.node.record.note = f"a person changed the parameters to {to_json(self.tool.unbound(self.params))}"
+        self.node.record.note = (
+            f"a person changed the parameters to {to_json(self.tool.unbound(self.params))}"
+        )
         return True
 
     async def _run_activity(self) -> Outcome:
@@ -136,7 +158,15 @@ class Invocation:
         serial = (self.node.record.instance or frame.instance or "") if frame.is_serial(call) else None
         retries = 0 if once else call.retries
         effect = RunActivity(
-            self.key, frame.program.address, self._call(), self.scoped, self.secrets, retries, call.timeout, once, serial
+            self.key,
+            frame.program.address,
+            self._call(),
+            self.scoped,
+            self.secrets,
+            retries,
+            call.timeout,
+            once,
+            serial,
         )
         attempt = 1
         while (outcome := await self._perform(effect)).form == "unknown":

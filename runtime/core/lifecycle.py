@@ -104,7 +104,9 @@ class Lifecycle:
         self.node.record.result = outcome.value
         if outcome.form == "data":
             return destination.writes_for_data(outcome.target, outcome.value)
-        chosen = destination.named(outcome.target) if outcome.form == "branch" else destination.alternatives[0]
+        chosen = (
+            destination.named(outcome.target) if outcome.form == "branch" else destination.alternatives[0]
+        )
         return self._written_to(chosen, outcome.value)
 
     def _written_to(self, alternative: Alternative, value: Json) -> list[Write]:
@@ -126,7 +128,9 @@ class Lifecycle:
             endings = [await self._item(invocation) for invocation in invocations]
         else:
             fork, scope = self.frame.run.machine.fork, self.frame.scope
-            endings = [await ending for ending in [fork(self._item(invocation), scope) for invocation in invocations]]
+            endings = [
+                await ending for ending in [fork(self._item(invocation), scope) for invocation in invocations]
+            ]
         return self._writes_for_items(items, endings)
 
     async def _item(self, invocation: Invocation) -> Outcome | Failure | Skip:
@@ -136,9 +140,13 @@ class Lifecycle:
             outcome = await self._outcome_of(invocation)
             if outcome.form == "branch" and catches(destination.named(outcome.target)):
                 raise Failure("Branch", quote(outcome.value, 1000))
-            is_first = outcome.form == "branch" and destination.named(outcome.target) is destination.alternatives[0]
+            is_first = (
+                outcome.form == "branch" and destination.named(outcome.target) is destination.alternatives[0]
+            )
             if outcome.form != "plain" and not is_first:
-                raise Failure("BadBranch", "under `_each` the results make one list, so an item can't pick a path")
+                raise Failure(
+                    "BadBranch", "under `_each` the results make one list, so an item can't pick a path"
+                )
         except Failure as failure:
             if destination.catching:
                 self.frame.handle(failure)
@@ -157,8 +165,12 @@ class Lifecycle:
             others = f" ({len(failures) - 1} more of {len(items)} items failed)" if len(failures) > 1 else ""
             records = tuple(key for failure in failures.values() for key in failure.records)
             raise Failure(first.type, f"item {index}: {first.message}{others}", first.status, records)
-        results = self.node.record.result = [ending.value for ending in endings if isinstance(ending, Outcome)]
-        caught = [{"index": index, "item": items[index]} | failure.as_json() for index, failure in failures.items()]
+        results = self.node.record.result = [
+            ending.value for ending in endings if isinstance(ending, Outcome)
+        ]
+        caught = [
+            {"index": index, "item": items[index]} | failure.as_json() for index, failure in failures.items()
+        ]
         return [
             *self._written_to(destination.alternatives[0], results),
             *self._written_to(destination.catching or (), caught),
@@ -204,7 +216,7 @@ class Lifecycle:
                 self.frame.handle(failure)
                 return writes
         node.record.error, node.failure, node.poison = error, failure, node
-        if self.frame.has_loop:
+        if self.frame.program.has_loop:
             self.frame.handle(failure)
         return []
 

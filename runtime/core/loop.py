@@ -53,6 +53,11 @@ class Loop:
             if self.answers.is_complete:
                 return self.answers.output
 
+    def conversation(self) -> list[JsonObject]:
+        earlier = [message for message in self.history if message["_turn"] == told.EARLIER_RUN]
+        own = [message for message in self.history if message["_turn"] != told.EARLIER_RUN]
+        return earlier + told.carried(self.frame.data[None]["input"], own)
+
     async def _check_limits(self) -> None:
         frame = self.frame
         if self._repeats >= told.REPEATS:
@@ -68,7 +73,9 @@ class Loop:
     def _last_error(self) -> str:
         latest = (message for message in reversed(self.history) if message.get("_turn") == self.turn)
         errors = (message["data"]["error"] for message in latest if message["type"] == "error")
-        return next((f". The last error was: {error['message']}" for error in errors if "message" in error), "")
+        return next(
+            (f". The last error was: {error['message']}" for error in errors if "message" in error), ""
+        )
 
     async def _take_turn(self) -> Turn:
         frame = self.frame
@@ -125,7 +132,7 @@ class Loop:
         self._tell(messages)
         for message in messages:
             if message["type"] in ("data", "input", "state"):
-                write = Write((message.get("kind", message["type"]),), "merge", message.get("data", {}))
+                write = Write((message.get("kind") or message["type"],), "merge", message.get("data", {}))
                 for instance, view in self.frame.data.items():
                     if message.get("_instance") in (None, instance):
                         (draft := Draft(view)).apply(write)

@@ -122,7 +122,9 @@ class Machine:
 
     def cancel(self, scope: Scope) -> None:
         scope.was_cancelled = True
-        keys = tuple(key for key, pending in self.pending.items() if pending.scope and pending.scope.is_cancelled)
+        keys = tuple(
+            key for key, pending in self.pending.items() if pending.scope and pending.scope.is_cancelled
+        )
         for key in keys:
             del self.pending[key]
         self.emit(Cancel(keys))

@@ -50,8 +50,14 @@ class Program:
     secret_names: set[str] = field(default_factory=set)
 
     @property
-    def needs_model(self) -> bool:
-        return self.is_agent or self.file.recover or any(call.tool and call.tool.is_latent for call in self.calls)
+    def callable_tools(self) -> list[Tool]:
+        """Those that the plan calls, or that a model may."""
+        called = {call.name for call in self.calls}
+        return [tool for name, tool in self.tools.items() if name in called or self.has_loop]
+
+    @property
+    def has_loop(self) -> bool:
+        return self.is_agent or self.file.recover
 
     @cached_property
     def offered(self) -> dict[str, Tool]:
@@ -107,7 +113,9 @@ class Program:
         try:
             self.typed(output)
         except ValidationError as error:
-            return "; ".join(f"{spell(('output', *fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            return "; ".join(
+                f"{spell(('output', *fault['loc']))}: {fault['msg']}" for fault in error.errors()
+            )
         return None
 
     @cached_property

@@ -64,7 +64,9 @@ class Reader:
             if excused := next((reference for reference, excused in self._absent if excused), None):
                 self._excuse = self._excuse or Skip(f"nothing wrote {excused}")
             elif self._failure is None:
-                self._failure = missing([(reference, self._around(reference)) for reference, _ in self._absent[:3]])
+                self._failure = missing(
+                    [(reference, self._around(reference)) for reference, _ in self._absent[:3]]
+                )
         return value
 
     async def fill(self, template: Template) -> Json:
@@ -122,7 +124,11 @@ def resolve(template: Template, data: JsonObject) -> Json:
     values = []
     for _, expression in template.holes:
         if (value := evaluate(expression, lambda reference: reference.pick(data))) is MISSING:
-            absent = [reference for reference, _ in references_in(expression) if value_at(data, reference.path) is MISSING]
+            absent = [
+                reference
+                for reference, _ in references_in(expression)
+                if value_at(data, reference.path) is MISSING
+            ]
             absent = absent or [reference for reference, _ in references_in(expression)]
             raise missing([(reference, data) for reference in absent])
         values.append(value)
@@ -137,7 +143,9 @@ def _explain(reference: Reference, data: JsonObject) -> str:
     path = reference.path
     if path[0] == "env":
         return f"{reference} is missing: that environment variable isn't set"
-    length = next(length for length in range(len(path), -1, -1) if value_at(data, path[:length]) is not MISSING)
+    length = next(
+        length for length in range(len(path), -1, -1) if value_at(data, path[:length]) is not MISSING
+    )
     there, place = value_at(data, path[:length]), f"†{spell(path[:length])}"
     if length == 0:
         return f"{reference} is missing: there is no †{path[0]}"

@@ -16,7 +16,7 @@ from agentrun.schemas.messages import Meta
 from agentrun.schemas.outcome import Failure
 from agentrun.schemas.result import Question, Result, RunError, RunStatus
 from agentrun.schemas.settings import Usage
-from agentrun.schemas.values import MISSING, Json
+from agentrun.schemas.values import MISSING, Json, JsonObject
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
@@ -59,7 +59,13 @@ class Run:
         effects = (pending.effect for pending in self.machine.pending.values())
         return {effect.key: effect.question for effect in effects if isinstance(effect, AskPerson)}
 
-    def result(self, usage: Usage, stopped: RunStatus = "waiting", cause: RunError | None = None) -> Result[Any]:
+    def conversation(self) -> list[JsonObject]:
+        """What a later run is told of this one, if it goes on from it."""
+        return self.root.loop.conversation() if self.root.loop else self.start.history
+
+    def result(
+        self, usage: Usage, stopped: RunStatus = "waiting", cause: RunError | None = None
+    ) -> Result[Any]:
         """How things stand. `stopped` and `cause` say why the engine stopped, if the run is unfinished."""
         root, loop = self.root, self.root.loop
         status: RunStatus = "failed" if self.failure else "done" if self.is_finished else stopped

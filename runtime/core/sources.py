@@ -21,8 +21,15 @@ _ERROR_FIELDS: Final = {"type": _TEXT, "message": _TEXT, "status": {"type": "int
 
 
 class Sources:
-    def __init__(self, graph: Graph, program: Program, supplied: Collection[DataPath], input_is_known: bool) -> None:
-        self.graph, self.program, self.supplied, self.input_is_known = graph, program, supplied, input_is_known
+    def __init__(
+        self, graph: Graph, program: Program, supplied: Collection[DataPath], input_is_known: bool
+    ) -> None:
+        self.graph, self.program, self.supplied, self.input_is_known = (
+            graph,
+            program,
+            supplied,
+            input_is_known,
+        )
         self._written: dict[tuple[object, ...], Json] = {}
 
     def schemas(self, node: Node, path: DataPath) -> list[Json]:
@@ -35,7 +42,11 @@ class Sources:
             return [_TEXT if path[0] == "env" else True]
         found = []
         for count, writer in enumerate(visible_writers(view, path, _MOST_WRITERS), 1):
-            found += [self._at(writer.call, own, path) for own in writer.call.destination.paths if overlap(own, path)]
+            found += [
+                self._at(writer.call, own, path)
+                for own in writer.call.destination.paths
+                if overlap(own, path)
+            ]
             if replaces(writer.call, path):
                 return found
             if count == _MOST_WRITERS:
@@ -49,7 +60,11 @@ class Sources:
         holes = node.call.each.holes if node.call.each else ()
         if len(holes) == 1 and not holes[0][0] and isinstance(items := holes[0][1], Reference):
             known = not items.tail and items.path[0] != "item"
-            lists = [schema for schema in self.schemas(node, items.path) if schema_at(schema, ("0",))] if known else []
+            lists = (
+                [schema for schema in self.schemas(node, items.path) if schema_at(schema, ("0",))]
+                if known
+                else []
+            )
             return lists or [True]
         return [True]
 
@@ -71,7 +86,9 @@ class Sources:
         if key not in self._written:
             schema = schema_at(self.written_by(call, own), path[len(own) :])
             # A merge adds to what is there, so the whole may be more than the part that it writes.
-            self._written[key] = bool(schema) or schema == {} if call.method in ("merge", "assign") else schema
+            self._written[key] = (
+                bool(schema) or schema == {} if call.method in ("merge", "assign") else schema
+            )
         return self._written[key]
 
     @cached_property
@@ -87,15 +104,21 @@ class Sources:
     def unknown_kind(self, node: Node, kind: str, at: Position) -> Mistake | None:
         if kind == "item" and (node.call.each is None or at[0] in ("_each", "_when", "_after", "_until")):
             hint = "`_when`, `_after` and `_until` are decided once for the whole Call; filter the list: `†a[?ok]`"
-            return Mistake("†item is bound only in the parameters of a Call with `_each`", hint if node.call.each else "")
+            return Mistake(
+                "†item is bound only in the parameters of a Call with `_each`", hint if node.call.each else ""
+            )
         if kind == "params" and at[:1] != ("_confirm",):
             return Mistake("†params can be read only by a Tool's `_confirm`")
         if kind in self._kinds or kind in ("item", "params", "env"):
             return None
         if kind == "secret":
-            return Mistake("a secret may go only straight to an activity", "make `†secret.NAME` a whole parameter")
+            return Mistake(
+                "a secret may go only straight to an activity", "make `†secret.NAME` a whole parameter"
+            )
         hint = suggest(kind, sorted(self._kinds | {"env", "secret"}), "the kinds are")
-        return Mistake(f"there is no data of the kind `{kind}`", f"{hint} (for plain text, double the † or $)")
+        return Mistake(
+            f"there is no data of the kind `{kind}`", f"{hint} (for plain text, double the † or $)"
+        )
 
     def fault(self, node: Node, at: Position, reference: Reference, has_fallback: bool) -> Fault | None:
         path = reference.path
@@ -106,7 +129,9 @@ class Sources:
         schemas = self.schemas(node, path)
         if all(schema is False for schema in schemas):
             rereads = has_fallback and any(overlap(own, path) for own in node.call.destination.paths)
-            return None if rereads else (self._unsupplied(node, reference, is_ruled_out=bool(schemas)), "error")
+            return (
+                None if rereads else (self._unsupplied(node, reference, is_ruled_out=bool(schemas)), "error")
+            )
         if path[0] == "input":
             return None if has_fallback else self._input_fault(node, reference)
         return self._misplaced(node, reference)
@@ -127,10 +152,16 @@ class Sources:
         view, path = node.reads.get(reference.path), reference.path
         if view is None or view.is_forward or not view.count or self._paths.get(path, -1) <= node.index:
             return None
-        earlier = (own for writer in visible_writers(view, path, _MOST_WRITERS) for own in writer.call.destination.paths)
+        earlier = (
+            own
+            for writer in visible_writers(view, path, _MOST_WRITERS)
+            for own in writer.call.destination.paths
+        )
         if any(own[: len(path)] == path for own in earlier):
             return None
-        cause = f"{reference} won't see the later Call that writes it, because an earlier Call writes its parent"
+        cause = (
+            f"{reference} won't see the later Call that writes it, because an earlier Call writes its parent"
+        )
         return Mistake(cause, "list this Call after the one that it should read"), "warning"
 
     def _unsupplied(self, node: Node, reference: Reference, *, is_ruled_out: bool) -> Mistake:
@@ -138,7 +169,11 @@ class Sources:
         for length in range(len(path) - 1, 0, -1) if is_ruled_out else ():
             if (parent := self._declared(node, path, length)) is not False:
                 place, keys = f"†{spell(path[:length])}", keys_of(parent)
-                later = "list this Call after the one that writes it" if self._paths.get(path, -1) > node.index else ""
+                later = (
+                    "list this Call after the one that writes it"
+                    if self._paths.get(path, -1) > node.index
+                    else ""
+                )
                 has = "has" if keys else f"is {describe_type(parent)}, with"
                 cause = f"{reference} can't exist: {place} {has} no `{path[length]}`"
                 return Mistake(cause, later or suggest(path[length], keys, "it has"))
@@ -158,7 +193,9 @@ class Sources:
             return self.schemas(node, path[:length])[0]
         for writer in visible_writers(node.reads[path], path, 1):
             own = next(own for own in writer.call.destination.paths if overlap(own, path))
-            return len(own) <= length and schema_at(self.written_by(writer.call, own), path[len(own) : length])
+            return len(own) <= length and schema_at(
+                self.written_by(writer.call, own), path[len(own) : length]
+            )
         return schema_at(self.program.schemas.get(path[0], True), path[1:length])
 
 

@@ -56,7 +56,9 @@ def data_messages(views: Mapping[Instance, JsonObject]) -> list[JsonObject]:
         for kind, value in view.items():
             shared = views[None].get(kind, MISSING)
             if instance is not None and isinstance(value, dict) and isinstance(shared, dict):
-                value = {key: item for key, item in value.items() if not equal(item, shared.get(key, MISSING))}
+                value = {
+                    key: item for key, item in value.items() if not equal(item, shared.get(key, MISSING))
+                }
                 if not value and kind != "input":
                     continue
             elif instance is not None and equal(value, shared):

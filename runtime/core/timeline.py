@@ -51,7 +51,18 @@ class View(Signal[JsonObject]):
 
 
 class Timeline:
-    __slots__ = ("_computed", "_excused", "_folded", "_last", "_poison", "_waiting", "draft", "has_held", "start", "writers")
+    __slots__ = (
+        "_computed",
+        "_excused",
+        "_folded",
+        "_last",
+        "_poison",
+        "_waiting",
+        "draft",
+        "has_held",
+        "start",
+        "writers",
+    )
 
     def __init__(self, data: JsonObject, path: DataPath) -> None:
         self.start = data

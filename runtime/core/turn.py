@@ -45,7 +45,9 @@ class Turn:
         self.problem = self.outcome.value["problem"]
         cycles = self.graph.close()
         if frame.program.is_lazy:
-            self.problem = self.problem or check_solution(self.graph, cycles, frame.program, self.solution, self.voice)
+            self.problem = self.problem or check_solution(
+                self.graph, cycles, frame.program, self.solution, self.voice
+            )
             for node in self.nodes:
                 frame.launch(node, self.release)
         self.release.set(self.problem and "the reply that made it was not accepted")

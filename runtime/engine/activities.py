@@ -112,10 +112,10 @@ class Activities:
             outcome = self._outcome_of(await self._call(effect, tool, on_start), tool)
         except Fatal:
             raise
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            if isinstance(error, asyncio.CancelledError) and _is_being_cancelled():
+        except (Exception, SystemExit, asyncio.CancelledError) as raised:
+            if isinstance(raised, asyncio.CancelledError) and _is_being_cancelled():
                 raise
-            error = _sole(error)
+            error = _sole(raised)
             if not self._secret_names:  # A traceback isn't masked.
                 log.debug("%s (%s) failed", effect.call.id, tool.name, exc_info=error)
             outcome, wait = Outcome(error=masked(_described(error), self._secret_names)), _wait_after(error)
@@ -146,7 +146,11 @@ class Activities:
         else:
             outcome = Outcome(self._plain(result))
         is_an_error = CATCHING_KEYS.intersection(outcome.target.split("."))
-        if tool.output and not is_an_error and (complaint := tool.result_validator.complaint(outcome.value, "the result")):
+        if (
+            tool.output
+            and not is_an_error
+            and (complaint := tool.result_validator.complaint(outcome.value, "the result"))
+        ):
             raise Failure("BadResult", complaint)
         return outcome
 
@@ -173,7 +177,11 @@ def _sole(error: BaseException) -> BaseException:
 def _described(error: BaseException) -> Json:
     if isinstance(error, Failure):
         return error.as_json()
-    status = error.status if isinstance(error, ActivityError) else getattr(getattr(error, "response", None), "status_code", None)
+    status = (
+        error.status
+        if isinstance(error, ActivityError)
+        else getattr(getattr(error, "response", None), "status_code", None)
+    )
     message = str(error).encode(errors="replace").decode()
     return Failure(type(error).__name__, message, status if isinstance(status, int) else None).as_json()
 

@@ -28,7 +28,9 @@ def steps_for(context: Sequence[Message], programs: Sequence[Program]) -> list[S
         given = {message.type: message for message in context if message.type in IMPLIED}
         messages += [given.get(act) or handlers[act].message_class(type=act) for act in IMPLIED]
     steps = [(message, handlers[message.type]) for message in messages if message.type not in off]
-    own_finals = [step for step in steps if step[1].final and not any(step[0] is m for m in programs[-1].context)]
+    own_finals = [
+        step for step in steps if step[1].final and not any(step[0] is m for m in programs[-1].context)
+    ]
     return [*(step for step in steps if not step[1].final), *own_finals, *_final_steps(programs)]
 
 
@@ -41,7 +43,9 @@ def _final_steps(programs: Sequence[Program]) -> Iterable[Step]:
                 yield message, handler
 
 
-def blank_request(context: Sequence[Message], settings: ModelSettings, purpose: Purpose, turn: int = 0) -> Request:
+def blank_request(
+    context: Sequence[Message], settings: ModelSettings, purpose: Purpose, turn: int = 0
+) -> Request:
     return Request(context=tuple(context), purpose=purpose, turn=turn).with_config(config_of(settings))
 
 
@@ -55,7 +59,9 @@ async def apply(step: Step, request: Request) -> Request:
     message, handler = step
     changed = await call_users(f"the handler for `{message.type}`", handler.function, message, request)
     if not isinstance(changed, Request):
-        raise HandlerFailed(f"the handler for `{message.type}` must return the Request, not {type(changed).__name__}")
+        raise HandlerFailed(
+            f"the handler for `{message.type}` must return the Request, not {type(changed).__name__}"
+        )
     return changed
 
 

@@ -6,7 +6,17 @@ from functools import partial
 
 import anyio
 
-from agentrun.runtime.core.effects import AskLatent, AskPerson, Cancel, Effect, RunActivity, Sleep, Stall, TakeTurn, Verdict
+from agentrun.runtime.core.effects import (
+    AskLatent,
+    AskPerson,
+    Cancel,
+    Effect,
+    RunActivity,
+    Sleep,
+    Stall,
+    TakeTurn,
+    Verdict,
+)
 from agentrun.runtime.core.run import Run
 from agentrun.runtime.engine.local import Engine
 from agentrun.runtime.engine.turns import Progress
@@ -19,8 +29,10 @@ from agentrun.schemas.values import JsonObject
 
 
 class Drive:
-    def __init__(self, run: Run, engine: Engine, log: Log | None = None, replay: Replay | None = None) -> None:
-        self.run, self._engine, self._log, self._replay = run, engine, log, replay
+    def __init__(
+        self, run: Run, engine: Engine, log: Log | None = None, replay: Replay | None = None
+    ) -> None:
+        self.run, self._engine, self.log, self._replay = run, engine, log, replay
         self._machine = run.machine
         self._in_flight = 0
         self._at_rest = anyio.Event()
@@ -40,13 +52,13 @@ class Drive:
                 for key in self._cancel_scopes.keys() & output.keys:
                     self._cancel_scopes[key].cancel()
             elif isinstance(output, Verdict):
-                if self._log:
-                    self._log.verdict(output)
+                if self.log:
+                    self.log.verdict(output)
             else:
-                if self._log and isinstance(output, CallStarted | CallEnded):
-                    self._log.call(output.call)
+                if self.log and isinstance(output, CallStarted | CallEnded):
+                    self.log.call(output.call)
                 self._engine.emit(output)
-        if self._log is None or self._is_recorded():
+        if self.log is None or self._is_recorded():
             for effect in effects:
                 self._start(effect)
         if not self._in_flight:
@@ -54,9 +66,9 @@ class Drive:
 
     def _is_recorded(self) -> bool:
         """Nothing starts until all that it depends on is in the journal."""
-        assert self._log
+        assert self.log
         try:
-            self._log.commit()
+            self.log.commit()
         except Fatal as fatal:
             self._stop(fatal)
             return False
@@ -95,8 +107,8 @@ class Drive:
     def _finish(self, effect: Effect, outcome: Outcome | None) -> None:
         self._in_flight -= 1
         if outcome and effect.key in self._machine.pending:
-            if self._log:
-                self._log.outcome(effect, outcome)
+            if self.log:
+                self.log.outcome(effect, outcome)
             self._machine.resolve(effect.key, outcome)
         self._pump()
 
@@ -104,7 +116,7 @@ class Drive:
         engine = self._engine
         match effect:
             case RunActivity():
-                on_start = partial(self._log.begin, effect.key) if effect.once and self._log else None
+                on_start = partial(self.log.begin, effect.key) if effect.once and self.log else None
                 return await engine.activities.run(effect, on_start)
             case AskLatent():
                 engine.budget.allow_more()
@@ -141,14 +153,14 @@ class Drive:
 
     def _progress_of(self, effect: TakeTurn) -> Progress:
         def report(item: JsonObject) -> None:
-            if self._log:
-                self._log.progress(effect.key, item)
+            if self.log:
+                self.log.progress(effect.key, item)
             self._machine.report(effect.key, item)
             self._pump()
 
         progress = Progress(report)
-        if self._log:
-            progress.foresee = partial(self._log.whole_text, effect.key)
+        if self.log:
+            progress.foresee = partial(self.log.whole_text, effect.key)
         if self._replay:
             progress.earlier, progress.whole_text = self._replay.unfinished_turn(effect.key)
         return progress

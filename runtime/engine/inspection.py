@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Final
 
+from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine.compose import HandlerFailed, call_users
 from agentrun.runtime.loading.messages import read_appended
-from agentrun.runtime.core.program import Program
 from agentrun.runtime.models.reply import Listener
 from agentrun.schemas.definitions import definitions_of, standalone
 from agentrun.schemas.errors import Mistake, Retry, SetAside
@@ -37,7 +37,9 @@ class Inspector(Listener):
         """For a part of the Request's schema."""
         if id(schema) not in self._validators:
             try:
-                self._validators[id(schema)] = Validator(standalone(schema, definitions_of(self.request.schema)))
+                self._validators[id(schema)] = Validator(
+                    standalone(schema, definitions_of(self.request.schema))
+                )
             except Mistake as mistake:
                 raise HandlerFailed(f"a handler made a {mistake}") from None
         return self._validators[id(schema)]
@@ -68,10 +70,10 @@ class Inspector(Listener):
         """Call the callbacks on a whole property, and on the paths inside it."""
         for path in dict.fromkeys(path for path, _ in self.request.callbacks):
             first, *rest = path.split(".")
-            if first == name and (rest or name not in self._items_heard):
-                if (found := value_at(value, rest)) is not MISSING:
-                    for item in found if isinstance(found, list) else [found]:
-                        await self.notify(path, item)
+            is_due = first == name and (rest or name not in self._items_heard)
+            if is_due and (found := value_at(value, rest)) is not MISSING:
+                for item in found if isinstance(found, list) else [found]:
+                    await self.notify(path, item)
 
     async def notify(self, path: str, value: Json) -> None:
         for watched, callback in self.request.callbacks:
@@ -79,7 +81,9 @@ class Inspector(Listener):
                 continue
             self.has_acted = True
             try:
-                returned = await call_users(f"the callback on `{path}`", callback, clone(value), may_retry=True)
+                returned = await call_users(
+                    f"the callback on `{path}`", callback, clone(value), may_retry=True
+                )
             except SetAside as reason:
                 self.set_aside = str(reason)
             except Retry as reason:

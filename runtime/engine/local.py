@@ -24,9 +24,15 @@ class Engine:
     """The rows of a batch each have a Drive, and share one Engine with its limits and packs."""
 
     def __init__(
-        self, programs: Mapping[str, Program], gateway: Gateway, people: People, emit: Callable[[Event], None], tasks: TaskGroup
+        self,
+        programs: Mapping[str, Program],
+        gateway: Gateway,
+        people: People,
+        emit: Callable[[Event], object],
+        tasks: TaskGroup,
     ) -> None:
-        self.programs, self.gateway, self.people, self.emit, self.tasks = programs, gateway, people, emit, tasks
+        self.programs, self.gateway, self.people = programs, gateway, people
+        self.emit, self.tasks = emit, tasks
         self.budget = gateway.budget
         self.pool = Pool(tasks, self.budget.limits.concurrency)
         self.activities = Activities(programs, self.budget)
@@ -34,16 +40,22 @@ class Engine:
         self.turns = Turns(programs, gateway)
 
 
-def models_for(programs: Mapping[str, Program], override: ModelSettings | None) -> Models:
+def models_for(
+    programs: Mapping[str, Program], override: ModelSettings | None, default: ModelSettings | None
+) -> Models:
     providers: dict[str, Any] = {}
     for program in [*programs.values(), programs[ROOT]]:
         providers |= program.registry.models
-    return Models(providers, override)
+    return Models(providers, override, default)
 
 
 @asynccontextmanager
 async def open_engine(
-    programs: Mapping[str, Program], models: Models, budget: Budget, people: People, emit: Callable[[Event], None]
+    programs: Mapping[str, Program],
+    models: Models,
+    budget: Budget,
+    people: People,
+    emit: Callable[[Event], object],
 ) -> AsyncIterator[Engine]:
     """Leaving it cancels whatever is still running."""
     try:

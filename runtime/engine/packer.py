@@ -77,7 +77,9 @@ class Packer:
         sizes = [size for size in (tool.batch, self._gateway.budget.limits.batch) if size]
         most = 1 if tool.delegate else min(sizes, default=self._gateway.models.get(settings).batch)
         tokens = count_tokens(to_compact_json([call.params, call.scoped]))
-        self._queue(item := _Item(effect, call, _Kind(effect.plans, settings, effect.timeout, 1), most, tokens))
+        self._queue(
+            item := _Item(effect, call, _Kind(effect.plans, settings, effect.timeout, 1), most, tokens)
+        )
         try:
             await item.ended.wait()
         finally:
@@ -121,7 +123,8 @@ class Packer:
     def _next_pack(self) -> list[_Item]:
         """Kinds take turns. A Call that may not share is passed over, so that it doesn't cut a pack short."""
         queue = self._queues.pop(kind := next(iter(self._queues)))
-        pack, passed = [queue.popleft()], []
+        pack = [queue.popleft()]
+        passed: list[_Item] = []
         most, tokens = pack[0].most, pack[0].tokens
         while queue and len(pack) < most and len(passed) < 1000:
             if (item := queue.popleft()).most > len(pack) and self._has_room(tokens + item.tokens, kind):
@@ -173,6 +176,9 @@ class Packer:
         if (attempt := item.kind.attempt + 1) > _ATTEMPTS:
             item.end(Outcome.failed(refused.type, f"after {_ATTEMPTS} attempts, {refused.reason}"))
             return
-        item.kind, item.most = item.kind._replace(attempt=attempt), 1 if attempt == _ATTEMPTS else max(size // 2, 1)
+        item.kind, item.most = (
+            item.kind._replace(attempt=attempt),
+            1 if attempt == _ATTEMPTS else max(size // 2, 1),
+        )
         item.call = replace(item.call, complaint=refused.reason if refused.type == "BadResult" else "")
         self._queue(item)

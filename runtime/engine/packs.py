@@ -46,12 +46,19 @@ async def request_for(
 
 
 async def ask(
-    calls: Sequence[LatentCall], ids: tuple[str, ...], programs: Sequence[Program], settings: ModelSettings, gateway: Gateway
+    calls: Sequence[LatentCall],
+    ids: tuple[str, ...],
+    programs: Sequence[Program],
+    settings: ModelSettings,
+    gateway: Gateway,
 ) -> list[Outcome | Refused]:
     model = gateway.models.get(settings)
     request = await request_for(calls, programs, settings, plain=model.small)
     if (size := count_request(request)) > _SMALLEST_WINDOW and size > model.window * _ESTIMATE_MARGIN:
-        raise ModelError(f"its parameters, about {size:,} tokens, don't fit the model's window of {model.window:,}", "too_long")
+        raise ModelError(
+            f"its parameters, about {size:,} tokens, don't fit the model's window of {model.window:,}",
+            "too_long",
+        )
     reader = _PackReader(request, programs[-1])
     reply = await gateway.ask(request, reader, ids)
     if reply.is_discarded:
@@ -85,7 +92,9 @@ class _PackReader(Inspector):
             self.answers = (value if isinstance(value, dict) else {}) | self.answers
             await self.announce(name, value)
 
-    def verdict(self, key: str, call: LatentCall, added: JsonObject | None, ending: str | None) -> Outcome | Refused:
+    def verdict(
+        self, key: str, call: LatentCall, added: JsonObject | None, ending: str | None
+    ) -> Outcome | Refused:
         if (answer := self.answers.get(key, MISSING)) is MISSING:
             return Refused("BadResult", ending or "the reply had no single answer under this Call's key")
         output = resolve(self.asked["output"], definitions_of(self.request.schema))

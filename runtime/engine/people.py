@@ -18,7 +18,7 @@ from agentrun.schemas.errors import Mistake
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import Question
 from agentrun.schemas.validation import Validator, with_defaults
-from agentrun.schemas.values import Json, clone, strings_in
+from agentrun.schemas.values import Json, clone, merge, strings_in
 
 Confirm: TypeAlias = Callable[[Call], bool | Call | Reject | Awaitable[bool | Call | Reject]]
 Ask: TypeAlias = Callable[[Question], Any]
@@ -32,15 +32,11 @@ class People:
     yes: bool = False
     prompt: Prompt | None = None
     """A terminal or a page. It gives None to leave the Call waiting."""
-    answers: dict[str, Outcome] = field(default_factory=dict)
-    """Given beforehand, by the key of the effect. Each is used once."""
     _one_at_a_time: anyio.Lock = field(default_factory=anyio.Lock)
 
     async def answer(self, effect: AskPerson, programs: Mapping[str, Program]) -> Outcome | None:
         """None if nobody is there to answer."""
         question = effect.question
-        if given := self.answers.pop(effect.key, None):
-            return given
         if question.kind == "answer":
             if self.ask:
                 return await self._ask(self.ask, question)
@@ -59,7 +55,9 @@ class People:
             return rejected(verdict.reason if verdict else "")
         if isinstance(verdict, Call) and verdict.tool == call.tool:
             return Outcome(_plain(verdict.params))
-        raise HandlerFailed(f"`confirm` must return True, the Call with changed parameters, or Reject, not {verdict!r}")
+        raise HandlerFailed(
+            f"`confirm` must return True, the Call with changed parameters, or Reject, not {verdict!r}"
+        )
 
     async def _ask(self, ask: Ask, question: Question) -> Outcome:
         value = await self._call("`ask`", ask, question)
@@ -99,12 +97,16 @@ def rejected(reason: str) -> Outcome:
     return Outcome.failed("Rejected", reason or "a person rejected this Call")
 
 
-def approved(question: Question, changes: Mapping[str, Json] | None = None) -> Outcome:
-    """Raises a Mistake if the changed parameters don't fit the Tool."""
+def approved(question: Question, changes: Mapping[str, Json] | None = None, *, deep: bool = False) -> Outcome:
+    """Raises a Mistake if the changed parameters don't fit the Tool. `deep` merges objects."""
     if not changes:
         return Outcome()
-    params = question.call.params | dict(changes)
-    secrets = [at for at, text in strings_in(params) if at[0] not in changes and text.startswith(("†secret.", "$secret."))]
+    params = merge(question.call.params, changes) if deep else question.call.params | dict(changes)
+    secrets = [
+        at
+        for at, text in strings_in(params)
+        if at[0] not in changes and text.startswith(("†secret.", "$secret."))
+    ]
     if complaint := Validator(question.schema).complaint(params, question.call.tool, secrets):
         raise Mistake(complaint)
     return Outcome(params)

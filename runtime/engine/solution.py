@@ -67,7 +67,9 @@ class SolutionReader(Inspector):
             return
         name = self.wanted.key
         if not self.wanted.rows:  # Each row's output is judged by itself, later.
-            template = answer_template(value, self.voice) if name == "output" else Template.of(value, self.voice, [])
+            template = (
+                answer_template(value, self.voice) if name == "output" else Template.of(value, self.voice, [])
+            )
             self.set_aside = self.validator(self.asked[name]).complaint(value, name, template.positions)
         if not self.set_aside:
             await self.announce(name, value)
@@ -88,7 +90,9 @@ class SolutionReader(Inspector):
         if not isinstance(call, dict) or not isinstance(name := call.get("_tool"), str):
             return f"a Call is an object with a `_tool`, not {quote(call)}"
         if (schema := self.offered.get(name)) is None:
-            return str(Mistake(f"there is no Tool named `{name}`", suggest(name, self.offered, "the Tools are")))
+            return str(
+                Mistake(f"there is no Tool named `{name}`", suggest(name, self.offered, "the Tools are"))
+            )
         given = {key: value for key, value in call.items() if key != "_output" or key in schema["properties"]}
         for key in given:
             if key.startswith("_") and key not in schema["properties"]:

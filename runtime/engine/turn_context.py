@@ -16,7 +16,11 @@ _MOST_REFERENCES: Final = 60
 
 
 def context_for(effect: TakeTurn, program: Program, *, is_small: bool) -> list[Message]:
-    context = [OutputRequest(**effect.request), *with_data(program, effect.opening), *parsed(effect.history, program)]
+    context = [
+        OutputRequest(**effect.request),
+        *with_data(program, effect.opening),
+        *parsed(effect.history, program),
+    ]
     return [*context, *_for_small_model(context, effect.data)] if is_small else context
 
 

@@ -12,7 +12,7 @@ from agentrun.runtime.models.gateway import Gateway
 from agentrun.runtime.models.reply import Reply
 from agentrun.schemas.model import Finish, ModelError
 from agentrun.schemas.outcome import Outcome
-from agentrun.schemas.request import Request
+from agentrun.schemas.request import Callback, Request
 from agentrun.schemas.values import JsonObject, to_json
 
 
@@ -39,14 +39,21 @@ class Turns:
         programs = [self._programs[address] for address in effect.plans]
         settings = self._gateway.models.settings_for(effect.model)
         context = context_for(effect, programs[-1], is_small=self._gateway.models.get(settings).small)
-        request = replace(blank_request(context, settings, "turn", effect.turn), cache=bool(programs[-1].offered))
+        request = replace(
+            blank_request(context, settings, "turn", effect.turn), cache=bool(programs[-1].offered)
+        )
         return await compose(request, programs)
 
-    async def take(self, effect: TakeTurn, progress: Progress) -> Outcome:
+    async def take(
+        self, effect: TakeTurn, progress: Progress, callbacks: Mapping[str, Callback] | None = None
+    ) -> Outcome:
         if progress.earlier_calls and progress.whole_text is None:
             return _broken_off(progress.earlier_calls)
         try:
-            return await self.answer(await self.request_for(effect), effect, progress)
+            request = await self.request_for(effect)
+            for path, callback in (callbacks or {}).items():
+                request = request.with_callback(path, callback)
+            return await self.answer(request, effect, progress)
         except ModelError as error:
             return Outcome.failed("ModelError", str(error))
 
@@ -59,7 +66,9 @@ class Turns:
 
         reader = SolutionReader(request, self._programs[effect.plans[-1]], report_if_new)
         reader.on_whole_text = progress.foresee
-        progress.report({"references": reader.voice.references, "operators": reader.voice.operators, "unseen": []})
+        progress.report(
+            {"references": reader.voice.references, "operators": reader.voice.operators, "unseen": []}
+        )
         if progress.whole_text is None:
             calls = (effect.parent,) if effect.parent else ()
             async with self._gateway.slots:
@@ -76,5 +85,5 @@ _NEW = object()
 def _broken_off(calls: list[JsonObject]) -> Outcome:
     problem = "the reply broke off, because the run was stopped"
     solution = {"calls": calls}
-    ending = {"problem": problem, "set_aside": None, "is_final": False, "messages": []}
+    ending: JsonObject = {"problem": problem, "set_aside": None, "is_final": False, "messages": []}
     return Outcome({"text": to_json(solution), "solution": solution} | ending)

@@ -43,7 +43,11 @@ class Packing:
         if isinstance(value, str) or len(text) < _SMALLEST_MEMBER * len(value):
             return f'{{"v":{text}}}'
         if isinstance(value, dict):
-            return '{"o":{' + ",".join(f"{to_compact_json(key)}:{self.pack(item)}" for key, item in value.items()) + "}}"
+            return (
+                '{"o":{'
+                + ",".join(f"{to_compact_json(key)}:{self.pack(item)}" for key, item in value.items())
+                + "}}"
+            )
         return '{"a":[' + ",".join(map(self.pack, value)) + "]}"
 
     def chain(self, items: list[Json]) -> str | None:
@@ -94,7 +98,9 @@ class Unpacking:
     def _blob(self, digest: str) -> Json:
         if digest not in self._blobs:
             with self._store.faults_explained():
-                row = self._store.db.execute("SELECT data, checksum FROM blobs WHERE hash = ?", (digest,)).fetchone()
+                row = self._store.db.execute(
+                    "SELECT data, checksum FROM blobs WHERE hash = ?", (digest,)
+                ).fetchone()
             if row is None or not isinstance(row[0], str) or checksum(digest, row[0]) != row[1]:
                 raise self._store.damaged(f"the value {digest} is missing or changed")
             self._blobs[digest] = self.unpack(row[0])

@@ -42,7 +42,7 @@ class Journal:
         self._is_durable |= durable
 
     def set_status(self, status: str, meta: Meta | None = None) -> None:
-        self._summary = status, meta and to_compact_json(meta.model_dump())
+        self._summary = status, to_compact_json(meta.model_dump()) if meta else None
 
     def commit(self) -> None:
         """What can't be written stays here, and goes with the next commit."""
@@ -50,11 +50,19 @@ class Journal:
             return
         with self.store.transaction(durable=self._is_durable) as db:
             if self._creation:
-                self.number = db.execute("INSERT INTO runs VALUES (NULL, ?, ?, '', ?, 0, ?, NULL)", self._creation).lastrowid or 0
+                self.number = (
+                    db.execute(
+                        "INSERT INTO runs VALUES (NULL, ?, ?, '', ?, 0, ?, NULL)", self._creation
+                    ).lastrowid
+                    or 0
+                )
             if blobs := self.packing.new_blobs:
                 rows = [(digest, data, checksum(digest, data)) for digest, data in blobs.items()]
                 db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", rows)
-                db.executemany("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)", [(digest, self.number) for digest in blobs])
+                db.executemany(
+                    "INSERT OR IGNORE INTO blob_uses VALUES (?, ?)",
+                    [(digest, self.number) for digest in blobs],
+                )
             db.executemany(f"INSERT INTO events VALUES (NULL, {self.number:d}, ?, ?, ?, ?, ?)", self._events)
             if self._summary:
                 change = "UPDATE runs SET status = ?, meta = coalesce(?, meta), updated = ? WHERE number = ?"
@@ -80,5 +88,3 @@ class Journal:
         """The data of the last event of a kind, or None."""
         found = list(self.entries([kind], part))
         return found[-1].data if found else None
-
-

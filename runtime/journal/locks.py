@@ -21,7 +21,9 @@ def hold(store: Store, id: str) -> Iterator[None]:
         (path := lock_path(store, id)).parent.mkdir(mode=0o700, exist_ok=True)
         lock = _lock(path, seconds=0.2)
     if lock is None:
-        raise PlanError(Problem(f"the run {id} is already running in another process", "wait for it, or stop it"))
+        raise PlanError(
+            Problem(f"the run {id} is already running in another process", "wait for it, or stop it")
+        )
     try:
         yield
     finally:
@@ -50,5 +52,3 @@ def _lock(path: Path, seconds: float) -> sqlite3.Connection | None:
             raise
         return None
     return connection
-
-

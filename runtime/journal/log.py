@@ -1,12 +1,13 @@
 """What a run writes to its journal as it goes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from agentrun.runtime.core.effects import AskPerson, Effect, RunActivity, Verdict
 from agentrun.runtime.journal.events import Journal
 from agentrun.schemas.events import RequestEnded, RequestStarted
 from agentrun.schemas.outcome import Outcome
-from agentrun.schemas.result import CallRecord, Result
+from agentrun.schemas.result import CallRecord, Question, Result
 from agentrun.schemas.values import JsonObject
 
 _BLANK = CallRecord("", "").as_json()
@@ -49,16 +50,26 @@ class Log:
         """Only what has changed in a Call's record is written, so a replay writes nothing."""
         for id, record in self._changed.items():
             before, now = self._stored.get(id, _BLANK), record.as_json()
-            if changes := {name: value for name, value in now.items() if name != "id" and value != before[name]}:
+            if changes := {
+                name: value for name, value in now.items() if name != "id" and value != before[name]
+            }:
                 self._append("call", id, changes)
             self._stored[id] = now
         self._changed.clear()
         self._journal.commit()
 
-    def end(self, result: Result[Any], waiting: JsonObject) -> None:
+    def end(
+        self, result: Result[Any], questions: Mapping[str, Question], conversation: list[JsonObject]
+    ) -> None:
+        waiting = {key: question.as_json() for key, question in questions.items()}
+        if conversation and self._part == 0:
+            self._append("conversation", "", conversation)
         for record in result.calls:
             self.call(record)
-        summary = result.as_json(with_calls=False) | {"calls": [record.id for record in result.calls], "waiting": waiting}
+        summary = result.as_json(with_calls=False) | {
+            "calls": [record.id for record in result.calls],
+            "waiting": waiting,
+        }
         self._append("ended", "", summary)
         if self._part == 0:
             self._journal.set_status(result.status, result.meta)

@@ -67,7 +67,9 @@ class Replay:
                     if recorded := self._outcome_of(output, record):
                         heapq.heappush(due, (recorded[0], output.key, recorded[1]))
                         continue
-                elif isinstance(output, Verdict) and all(self._records.get(k, _NOTHING).is_handled for k in output.keys):
+                elif isinstance(output, Verdict) and all(
+                    self._records.get(k, _NOTHING).is_handled for k in output.keys
+                ):
                     continue
                 yield output
             if not due:

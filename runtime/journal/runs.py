@@ -3,11 +3,8 @@
 import json
 import secrets
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from agentrun.acts.meta import version_order
@@ -15,8 +12,7 @@ from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.locks import hold, is_held, lock_path
 from agentrun.runtime.journal.store import Store
 from agentrun.schemas.errors import PlanError, Problem
-from agentrun.schemas.messages import Meta
-from agentrun.schemas.values import Json, JsonObject, to_compact_json
+from agentrun.schemas.values import JsonObject
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +35,9 @@ def new_run_id() -> str:
 def list_runs(store: Store) -> list[RunInfo]:
     """The latest first."""
     with store.faults_explained():
-        rows = store.db.execute("SELECT id, name, status, created, updated, origin, meta FROM runs ORDER BY number DESC")
+        rows = store.db.execute(
+            "SELECT id, name, status, created, updated, origin, meta FROM runs ORDER BY number DESC"
+        )
         return [_info(store, *row) for row in rows.fetchall()]
 
 
@@ -49,7 +47,16 @@ def describe_run(journal: Journal) -> RunInfo:
         return _info(journal.store, *journal.store.db.execute(query, (journal.number,)).fetchone())
 
 
-def _info(store: Store, id: str, name: str, status: str, created: float, updated: float, origin: str | None, meta: str | None) -> RunInfo:
+def _info(
+    store: Store,
+    id: str,
+    name: str,
+    status: str,
+    created: float,
+    updated: float,
+    origin: str | None,
+    meta: str | None,
+) -> RunInfo:
     if status == "running" and not is_held(store, id):
         status = "interrupted"
     return RunInfo(id, name, status, created, updated, origin, json.loads(meta) if meta else None)
@@ -68,7 +75,9 @@ def find_run(store: Store, name: str | None) -> Journal:
     if len(rows) == 1:
         return Journal(store, *rows[0])
     cause = "more than one run starts with" if rows else "there is no run"
-    raise PlanError(Problem(f"{cause} {f'`{name}` ' if name else ''}in {store.path}", "`agentrun runs` lists them"))
+    raise PlanError(
+        Problem(f"{cause} {f'`{name}` ' if name else ''}in {store.path}", "`agentrun runs` lists them")
+    )
 
 
 def _highest_version(store: Store, address: str) -> list[tuple[int, str]]:
@@ -89,7 +98,8 @@ def delete_run(journal: Journal) -> None:
     with hold(store, journal.id), store.transaction() as db:
         db.execute("DELETE FROM events WHERE run = ?", (number,))
         db.execute(
-            "DELETE FROM blobs WHERE hash IN (SELECT hash FROM blob_uses GROUP BY hash HAVING min(run) = ?1 AND max(run) = ?1)",
+            "DELETE FROM blobs WHERE hash IN "
+            "(SELECT hash FROM blob_uses GROUP BY hash HAVING min(run) = ?1 AND max(run) = ?1)",
             (number,),
         )
         db.execute("DELETE FROM blob_uses WHERE run = ?", (number,))

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Final, Self
 
@@ -52,6 +52,10 @@ _REMEDIES: Final = {
 }
 
 
+def default_store() -> Path:
+    return Path(os.environ.get("AGENTRUN_STORE") or DEFAULT_PATH)
+
+
 class StoreError(Fatal):
     pass
 
@@ -63,7 +67,9 @@ class Store:
             raise StoreError(f"there is no store at {path}: nothing has been run here. Name one with --store")
         with self.faults_explained():
             self._make_file()
-            self.db = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self.db = sqlite3.connect(
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
             try:
                 self._prepare()
             except BaseException:
@@ -88,7 +94,9 @@ class Store:
             raise StoreError(f"the store {self.path} can't be used: {_REMEDIES.get(code, error)}") from error
         except OSError as error:
             remedy = "Check its folder, or use --store or --no-store"
-            raise StoreError(f"the store {self.path} can't be used: {error.strerror or error}. {remedy}") from error
+            raise StoreError(
+                f"the store {self.path} can't be used: {error.strerror or error}. {remedy}"
+            ) from error
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
@@ -106,9 +114,18 @@ class Store:
                 if durable:
                     self.db.execute("PRAGMA synchronous = NORMAL")
 
+    def shrink(self) -> None:
+        """Give the space of deleted runs back, unless another process is in the way."""
+        self.db.execute("PRAGMA busy_timeout = 1000")
+        with suppress(sqlite3.OperationalError):
+            self.db.execute("VACUUM")
+            self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _make_file(self) -> None:
         if self.path.is_dir():
-            raise StoreError(f"the store {self.path} is a folder. Name a file, such as {self.path / 'runs.db'}")
+            raise StoreError(
+                f"the store {self.path} is a folder. Name a file, such as {self.path / 'runs.db'}"
+            )
         if not self.path.exists():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.touch(mode=0o600)
@@ -139,7 +156,9 @@ class Store:
                 "Upgrade agentrun, or choose another store with --store"
             )
         if tables and owner != _APPLICATION_ID:
-            raise StoreError(f"{self.path} is another program's database. Choose a store of its own with --store")
+            raise StoreError(
+                f"{self.path} is another program's database. Choose a store of its own with --store"
+            )
         return bool(tables)
 
     def _use_write_ahead_log(self) -> None:

@@ -34,11 +34,15 @@ def fetch(url: str) -> str:
         with httpx2.stream("GET", url, timeout=_SECONDS) as response:
             if response.status_code != 200:
                 moved = response.headers.get("location")
-                raise Mistake(f"{url} answered {response.status_code}", f"it has moved to {moved}" if moved else "")
+                raise Mistake(
+                    f"{url} answered {response.status_code}", f"it has moved to {moved}" if moved else ""
+                )
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > MAX_PLAN_BYTES or time.monotonic() > deadline:
-                    raise Mistake(f"{url} is past the limit of {MAX_PLAN_BYTES >> 20} MB or {_SECONDS} seconds")
+                    raise Mistake(
+                        f"{url} is past the limit of {MAX_PLAN_BYTES >> 20} MB or {_SECONDS} seconds"
+                    )
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise Mistake(f"{url} can't be fetched: {error or type(error).__name__}") from None
     return decode(bytes(body))

@@ -50,7 +50,9 @@ def plugin_registrations() -> tuple[Registration, ...]:
         with _importing(f"{entry.value} (an installed plugin)"):
             loaded = entry.load()
             if callable(loaded) and not by_module[entry.module]:
-                exec(compile("register()", entry.value, "exec"), {"__name__": entry.module, "register": loaded})
+                exec(
+                    compile("register()", entry.value, "exec"), {"__name__": entry.module, "register": loaded}
+                )
             found += _gather(entry.module)
     return tuple(found)
 
@@ -70,11 +72,19 @@ def _importing(name: str) -> Iterator[None]:
 
 
 def _explain(name: str, error: BaseException) -> Mistake:
-    own = (frame for frame in reversed(traceback.extract_tb(error.__traceback__)) if _is_users(frame.filename))
+    own = (
+        frame for frame in reversed(traceback.extract_tb(error.__traceback__)) if _is_users(frame.filename)
+    )
     frame = next(own, None)
-    place = f" at {Path(frame.filename).name}:{frame.lineno}" if frame and not isinstance(error, SyntaxError) else ""
+    place = (
+        f" at {Path(frame.filename).name}:{frame.lineno}"
+        if frame and not isinstance(error, SyntaxError)
+        else ""
+    )
     cause = str(error).replace(_PREFIX, "")
-    hint = "install it in the environment that runs agentrun" if isinstance(error, ModuleNotFoundError) else ""
+    hint = (
+        "install it in the environment that runs agentrun" if isinstance(error, ModuleNotFoundError) else ""
+    )
     return Mistake(f"importing {name} failed{place}: {type(error).__name__}: {cause}", hint)
 
 
@@ -140,7 +150,7 @@ def _forget_if_changed(package: str) -> None:
     if any(not path.is_file() or _digest(path) != digest for path, digest in own.values()):
         for name in own:
             for table in (sys.modules, by_module, _imported_by, _stamps):
-                table.pop(name, None)  # type: ignore[attr-defined]
+                table.pop(name, None)
             vars(sys.modules[package]).pop(name.split(".")[1], None)
 
 
@@ -197,7 +207,12 @@ def _import_beside(
         return __import__(name, globals, locals, fromlist or (), level)
     package, top = importer.partition(".")[0], name.partition(".")[0]
     folder = Path(sys.modules[package].__path__[0])
-    is_beside = not level and f"{package}.{top}" != importer and _is_neighbour(name, folder) and not _hosts_copy(top, folder)
+    is_beside = (
+        not level
+        and f"{package}.{top}" != importer
+        and _is_neighbour(name, folder)
+        and not _hosts_copy(top, folder)
+    )
     target = f"{package}.{name}" if is_beside else name
     module = __import__(target, globals, locals, fromlist or (), level)
     target = resolve_name("." * level + name, globals["__package__"]) if level else target

@@ -19,6 +19,7 @@ from agentrun.runtime.loading import fetch
 from agentrun.runtime.loading.reader import PlanReader
 from agentrun.runtime.loading.source import Source
 from agentrun.schemas.errors import Mistake, PlanError, Problem, suggest
+from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.values import DataPath, quote, strings_in
 
@@ -43,6 +44,24 @@ class Library:
         """Changes when the text of any of the plans does, and not when their code does."""
         return sha256(repr([program.file for program in self.programs.values()]).encode()).hexdigest()[:16]
 
+    @cached_property
+    def models_named(self) -> list[ModelSettings | None]:
+        """The models that a run may ask, unless one overrides them. None stands for the default."""
+        named: dict[ModelSettings | None, None] = {}
+        pending, seen = [(self.root, self.root.model)], set()
+        while pending:
+            program, model = pending.pop()
+            if (program.address, model) in seen:
+                continue
+            seen.add((program.address, model))
+            named |= {model: None} if program.has_loop else {}
+            for tool in program.callable_tools:
+                if tool.is_latent:
+                    named[tool.model or model] = None
+                elif delegate := self.programs.get(tool.delegate or ""):
+                    pending.append((delegate, tool.model or delegate.model or model))
+        return list(named)
+
     def env(self) -> dict[str, str]:
         names = {name for program in self.programs.values() for name in program.env_names}
         return {name: os.environ[name] for name in sorted(names) if name in os.environ}
@@ -51,16 +70,19 @@ class Library:
 def load_library(
     plan: str | os.PathLike[str] | Mapping[str, Any],
     *,
+    output: object = None,
     latent: Collection[str] = (),
     no_latent: bool = False,
     supplied: Collection[DataPath] = (),
 ) -> Library:
     """Raises PlanError with all the problems. `supplied` are paths that an earlier run has left."""
-    return _Loader(plan, latent).load(no_latent, supplied)
+    return _Loader(plan, latent, output).load(no_latent, supplied)
 
 
 class _Loader:
-    def __init__(self, plan: str | os.PathLike[str] | Mapping[str, Any], latent: Collection[str]) -> None:
+    def __init__(
+        self, plan: str | os.PathLike[str] | Mapping[str, Any], latent: Collection[str], output: object
+    ) -> None:
         self.latent = latent
         self.problems: list[Problem] = []
         if isinstance(plan, Mapping):
@@ -70,7 +92,7 @@ class _Loader:
             self.path, name = Path(plan).resolve(), Path(plan).stem
             source = Source(read_yaml(Path(plan)), Path(plan).parent)
         self.folder = source.folder
-        self.readers = {ROOT: PlanReader(_checked_shape(source), ROOT, name)}
+        self.readers = {ROOT: PlanReader(_checked_shape(source), ROOT, name, output)}
 
     def load(self, no_latent: bool, supplied: Collection[DataPath]) -> Library:
         read = 0
@@ -86,18 +108,24 @@ class _Loader:
             self.problems += sorted(dict.fromkeys(reader.source.problems), key=lambda p: (p.line, p.column))
         tools = [name for reader in self.readers.values() for name in reader.program.tools]
         for name in set(self.latent) - set(tools):
-            self.problems.append(Problem(f"--latent names `{name}`, which is no Tool here", suggest(name, tools)))
+            self.problems.append(
+                Problem(f"--latent names `{name}`, which is no Tool here", suggest(name, tools))
+            )
         if any(problem.severity == "error" for problem in self.problems):
             causes = (reader.source.cause for reader in self.readers.values())
             raise PlanError(*self.problems) from next(filter(None, causes), None)
         programs = {address: reader.program for address, reader in self.readers.items()}
-        return Library(programs, self.problems, self.path, self.readers[ROOT].source.document.value, tuple(self.latent))
+        return Library(
+            programs, self.problems, self.path, self.readers[ROOT].source.document.value, tuple(self.latent)
+        )
 
     def _find_delegate(self, caller: Source, written: str) -> Program | None:
         url = fetch.beside(caller.url, written) if caller.url else written if fetch.is_url(written) else None
         path = caller.folder / written
         if url is None and not path.is_file():
-            beside = [other.name for other in path.parent.glob("*") if other.suffix in (".yaml", ".yml", ".json")]
+            beside = [
+                other.name for other in path.parent.glob("*") if other.suffix in (".yaml", ".yml", ".json")
+            ]
             raise Mistake(f"there is no plan file {written}", suggest(path.name, [*beside, "anonymous"]))
         address = url or (ROOT if path.resolve() == self.path else _relative(path, self.folder))
         if address not in self.readers:
@@ -133,7 +161,9 @@ class _Loader:
             at = reader.tool_places.get(name, ("plan",))
             if no_latent:
                 hint = "register an activity of this name"
-                reader.source.report(Mistake(f"`{name}` is latent, which --no-latent refuses", hint, on_key=True), *at)
+                reader.source.report(
+                    Mistake(f"`{name}` is latent, which --no-latent refuses", hint, on_key=True), *at
+                )
             elif name not in reader.latent_on_purpose and name not in self.latent:
                 for twin in (other for other in unused if _is_slip_of(name, other)):
                     hint = f'rename one of them, or say `_activity: {twin}`; `_activity: ""` keeps it latent'
@@ -144,7 +174,11 @@ class _Loader:
         program = reader.program
         retried = {call.name for call in program.calls if call.retries}
         for name, tool in program.tools.items():
-            if tool.is_delegate and (name in retried or tool.fixed.get("_retries")) and (once := self._once_in(tool)):
+            if (
+                tool.is_delegate
+                and (name in retried or tool.fixed.get("_retries"))
+                and (once := self._once_in(tool))
+            ):
                 cause = f"`{name}` can't have `_retries`, since that would repeat `{once}`, which is `_once`"
                 reader.source.report(Mistake(cause, on_key=True), *reader.tool_places.get(name, ()))
 
@@ -166,7 +200,9 @@ def _checked_shape(source: Source) -> Source:
     if isinstance(written, list) and written:
         mistake = Mistake("a plan is a mapping, and this is a list", "put the Calls under `plan:`")
     elif written:
-        mistake = Mistake(f"a plan is a mapping, not {quote(written)}", "for a prompt, write `instructions: …`")
+        mistake = Mistake(
+            f"a plan is a mapping, not {quote(written)}", "for a prompt, write `instructions: …`"
+        )
     else:
         mistake = Mistake("this plan is empty", "`agentrun init` writes one to start from")
     raise PlanError(source.document.problem(mistake))
@@ -192,6 +228,6 @@ def _scopes_offered(tool: Tool) -> list[DataPath]:
 def _is_slip_of(name: str, other: str) -> bool:
     """Whether two names differ only in case, `_` and `-`, or by one added, changed or swapped letter."""
     one, two = sorted((re.sub("[_-]", "", text).casefold() for text in (name, other)), key=len)
-    same = len(os.path.commonprefix([one, two]))
+    same = next((place for place, letter in enumerate(one) if letter != two[place]), len(one))
     one, two = one[same:], two[same:]
     return one in (two, two[1:]) or one[1:] == two[1:] or (one[:2] == two[1::-1] and one[2:] == two[2:])

@@ -9,6 +9,7 @@ from agentrun.acts.output import Write
 from agentrun.acts.state import schema_misfit
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.loading.source import Source
+from agentrun.schemas import messages
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.messages import Advisor, Data, Message, MetaMessage, PlanMessage, System, Tools
@@ -16,7 +17,6 @@ from agentrun.schemas.plan_file import keys_for, mistakes_in
 from agentrun.schemas.registry import Registry
 from agentrun.schemas.shapes import types_of
 from agentrun.schemas.short import read_schema
-from agentrun.schemas import messages
 from agentrun.schemas.values import Json, JsonObject, Position, quote
 
 _RESERVED_KINDS: Final = frozenset({"env", "secret", "item", "params", "result"})
@@ -40,7 +40,9 @@ def read_message(written: object, registry: Registry, mistakes: list[Mistake]) -
     if isinstance(written, Message):
         written = _fields_of(written, registry)
     if not isinstance(written, Mapping):
-        mistakes.append(Mistake("a message is a mapping with a `type`", "for text, write `{type: text, text: …}`"))
+        mistakes.append(
+            Mistake("a message is a mapping with a `type`", "for text, write `{type: text, text: …}`")
+        )
         return None
     fields = {"type": "text", **written} if "role" in written and "content" in written else dict(written)
     if not isinstance(type := fields.get("type"), str):
@@ -117,7 +119,9 @@ def _unknown_keys(message: Message) -> Iterator[Mistake]:
     """A message with no class of its own may hold anything."""
     for key in message.model_extra or () if type(message) is not Message else ():
         known = [key for key in keys_for(type(message)) if key not in keys_for(Message)] + [message.type]
-        yield Mistake(f"a `{message.type}` message has no `{key}`", suggest(key, known, "it takes"), (key,), on_key=True)
+        yield Mistake(
+            f"a `{message.type}` message has no `{key}`", suggest(key, known, "it takes"), (key,), on_key=True
+        )
 
 
 def _finished(message: Message, program: Program, *, is_shorthand: bool) -> Message:
@@ -134,7 +138,9 @@ def _finished(message: Message, program: Program, *, is_shorthand: bool) -> Mess
 def _object_schema(message: Data | Advisor, named: JsonObject) -> JsonObject:
     schema = read_schema(message.schema_, named)
     if message.type != "data" and "object" not in types_of(schema):
-        raise Mistake(f"the schema of `{message.type}` must be an object's", "name its fields under `properties`")
+        raise Mistake(
+            f"the schema of `{message.type}` must be an object's", "name its fields under `properties`"
+        )
     return schema
 
 

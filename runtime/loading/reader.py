@@ -4,6 +4,7 @@ It takes three passes, because plans may delegate to each other: what a caller n
 Tools and Calls, and last the check of the whole.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Final
 
@@ -27,22 +28,25 @@ from agentrun.schemas.messages import Advisor, Message, PlanMessage, Tools
 from agentrun.schemas.plan_file import PlanFile, read_leniently
 from agentrun.schemas.registry import Registry, by_host
 from agentrun.schemas.short import expand, is_python_type, read_schema
-from agentrun.schemas.values import DataPath, Json, JsonObject, Position
+from agentrun.schemas.values import DataPath, Json, JsonObject, Position, strings_in
 
 MAX_CALLS: Final = 100_000
 
 
 class PlanReader:
-    def __init__(self, source: Source, address: str, name: str) -> None:
+    def __init__(self, source: Source, address: str, name: str, output: object = None) -> None:
+        """`output` replaces the plan's own."""
         self.source = source
         self.tool_places: dict[str, Position] = {}
         self.latent_on_purpose: set[str] = set()
         self._call_places: list[Position] = []
-        written = self._without_extras(source.document.value)
+        written = self._without_extras(source.document.value) | ({} if output is None else {"output": output})
         with source.collecting() as mistakes:
             file = read_leniently(PlanFile, written, mistakes)
         self._has_return = "return" in written
-        self.program = program = Program(address, file.name or name, source.folder, file, self._registry(file))
+        self.program = program = Program(
+            address, file.name or name, source.folder, file, self._registry(file)
+        )
         self._read_model()
         self._read_schemas()
         self._context = read_context(program, source)
@@ -50,7 +54,9 @@ class PlanReader:
         has_plan = "plan" in written or any(isinstance(m, PlanMessage) and m.plan for m in program.context)
         program.is_agent = not self._has_return and (file.output is not None or not has_plan)
         if file.recover and program.is_agent:
-            source.report(Mistake("`recover` is for a workflow, and this is an agent", "add a `return`"), "recover")
+            source.report(
+                Mistake("`recover` is for a workflow, and this is an agent", "add a `return`"), "recover"
+            )
 
     def _without_extras(self, written: JsonObject) -> JsonObject:
         self._output_key = "schema" if "context" in written and "output" not in written else "output"
@@ -64,6 +70,8 @@ class PlanReader:
         if source.url:
             if file.imports:
                 source.refuse_if_fetched("import code", ("imports",))
+            if file.mcp:
+                source.refuse_if_fetched("start servers", ("mcp",))
             return Registry.of(registrations)
         with source.at():
             registrations += plugin_registrations()
@@ -74,6 +82,10 @@ class PlanReader:
             except Mistake as mistake:
                 source.report(mistake, "imports", index)
                 source.has_all_imports, source.cause = False, mistake.__cause__
+        if file.mcp:
+            from agentrun.runtime.mcp.tools import registrations_for
+
+            registrations += registrations_for(file.mcp, source)
         return Registry.of(registrations)
 
     def _read_model(self) -> None:
@@ -101,7 +113,9 @@ class PlanReader:
                 program.output = read_schema(output, program.named_schemas)
             program.output_type = output if is_python_type(output) else None
 
-    def read_calls(self, find_delegate: Callable[[str], Program | None], forced_latent: Collection[str]) -> None:
+    def read_calls(
+        self, find_delegate: Callable[[str], Program | None], forced_latent: Collection[str]
+    ) -> None:
         program = self.program
         reader = ToolReader(program, self.source, find_delegate, forced_latent, self.latent_on_purpose)
         program.context = tuple(merged(self._finished_context(reader)))
@@ -114,11 +128,17 @@ class PlanReader:
                 self._call_places.append((*at, index))
         if self._has_return:
             with self.source.collecting("return") as mistakes:
-                program.returns = Template.of(self._plain(program.file.returns, ("return",)), AUTHOR, mistakes)
+                program.returns = Template.of(
+                    self._plain(program.file.returns, ("return",)), AUTHOR, mistakes
+                )
         activities = {name: tool.activity for name, tool in program.tools.items()}
         risky = ALWAYS_RISKY | SOMETIMES_RISKY
-        program.risky = {name: activity in ALWAYS_RISKY for name, activity in activities.items() if activity in risky}
-        program.serial_for_models = frozenset(name for name, activity in activities.items() if activity in SERIAL)
+        program.risky = {
+            name: activity in ALWAYS_RISKY for name, activity in activities.items() if activity in risky
+        }
+        program.serial_for_models = frozenset(
+            name for name, activity in activities.items() if activity in SERIAL
+        )
 
     def _is_registered(self, name: str) -> bool:
         registry = self.program.registry
@@ -139,14 +159,26 @@ class PlanReader:
             yield self._read_tools(Tools(tool={CONSULT: consult}), reader, ("advisors",))
 
     def _read_tools(self, message: Tools, reader: ToolReader, at: Position) -> Tools:
-        tools = {name: reader.read(name, written, (*at, name)) for name, written in message.tool.items()}
+        tools = {}
+        for key, written in message.tool.items():
+            for name in self._names_meant(key, message):
+                tools[name] = reader.read(name, written, (*at, key))
+                self.tool_places[name] = (*at, key)
         self.program.tools |= tools
-        self.tool_places |= {name: (*at, name) for name in tools}
         return message.model_copy(update={"tool": tools})
+
+    def _names_meant(self, key: str, message: Tools) -> list[str]:
+        """`NAME.*` is each of an MCP server's tools that isn't listed by itself."""
+        if not key.endswith(".*") or key[:-2] not in self.program.file.mcp:
+            return [key]
+        served = (name for name in self.program.registry.activities if name.startswith(key[:-1]))
+        return [name for name in served if name not in message.tool]
 
     def _written_plans(self) -> Iterator[tuple[Position, list[Json]]]:
         plans: list[tuple[Position, list[Json]]] = [(("plan",), self.program.file.plan or [])]
-        plans += [((*at, "plan"), message.plan) for at, message in self._context if isinstance(message, PlanMessage)]
+        plans += [
+            ((*at, "plan"), message.plan) for at, message in self._context if isinstance(message, PlanMessage)
+        ]
         if sum(len(calls) for _, calls in plans) > MAX_CALLS:
             self.source.report(Mistake(f"a plan may have at most {MAX_CALLS:,} Calls", "use `_each`"), "plan")
             return
@@ -175,11 +207,17 @@ class PlanReader:
                 source.report(cause, *self.tool_places[name], "_bind", severity="warning")
         for _ in references_inside_text(program.file.instructions, AUTHOR):
             hint = "an agent sees its input anyway, and a latent Tool takes it as a parameter"
-            source.report(Mistake("a reference in `instructions` is plain text", hint), "instructions", severity="warning")
+            source.report(
+                Mistake("a reference in `instructions` is plain text", hint),
+                "instructions",
+                severity="warning",
+            )
         for at, path in self._paths_read():
             if path[0] in PRIVATE_KINDS:
                 source.refuse_if_fetched(f"read †{path[0]}", at)
                 (program.env_names if path[0] == "env" else program.secret_names).update(path[1:2])
+        for _, text in strings_in([server.model_dump() for server in program.file.mcp.values()]):
+            program.secret_names.update(re.findall(r"^[†$]secret\.([\w-]+)$", text))
         self._check_offered_tools()
 
     def _check_offered_tools(self) -> None:
@@ -195,14 +233,18 @@ class PlanReader:
         known = dict.fromkeys([*self.program.tools, *registry.tools, *registry.activities])
         for call in self.program.calls:
             if call.name and call.tool is None:
-                hint = suggest(call.name, known, "declare it under `tools`, import its activity, or use one of")
+                hint = suggest(
+                    call.name, known, "declare it under `tools`, import its activity, or use one of"
+                )
                 call.mistakes[0].hint = hint
 
     def _paths_read(self) -> Iterator[tuple[Position, DataPath]]:
         """Every path that the author's text reads, in a Tool that only a model calls too."""
         program = self.program
         calls = list(zip(self._call_places, program.calls, strict=True))
-        calls += [(at, read_call({"_tool": name}, program.tools, AUTHOR)) for name, at in self.tool_places.items()]
+        calls += [
+            (at, read_call({"_tool": name}, program.tools, AUTHOR)) for name, at in self.tool_places.items()
+        ]
         for at, call in calls:
             yield from ((at, reference.path) for _, reference, _ in call.references())
             yield from ((at, ("secret", name)) for _, name in call.secrets)

@@ -26,7 +26,9 @@ class Source:
     cause: BaseException | None = None
     """Why it failed, for `--debug`."""
 
-    def report(self, mistake: Mistake, *at: str | int, severity: Literal["error", "warning"] = "error") -> None:
+    def report(
+        self, mistake: Mistake, *at: str | int, severity: Literal["error", "warning"] = "error"
+    ) -> None:
         self.problems.append(self.document.problem(mistake.under(*at), severity))
 
     @contextmanager
@@ -46,7 +48,9 @@ class Source:
 
     def refuse_if_fetched(self, what: str, at: Position) -> None:
         if self.url:
-            self.report(Mistake(f"a plan from a URL may not {what}", "save it as a file if you trust it"), *at)
+            self.report(
+                Mistake(f"a plan from a URL may not {what}", "save it as a file if you trust it"), *at
+            )
 
 
 def checked_model(written: str | ModelSettings, registry: Registry, folder: Path) -> ModelSettings:

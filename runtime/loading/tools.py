@@ -80,7 +80,9 @@ class ToolReader:
             bind=to_plain(options.bind),
             keywords=tuple(options.keywords),
             requires=tuple(options.requires),
-            **options.model_dump(include={"batch", "confirm", "once", "rate", "concurrency", "serial", "load", "group"}),
+            **options.model_dump(
+                include={"batch", "confirm", "once", "rate", "concurrency", "serial", "load", "group"}
+            ),
         )
         if schema.keys() & _DECLARES_PARAMETERS:
             tool = replace(tool, parameters=self._parameters(schema, at))
@@ -89,8 +91,12 @@ class ToolReader:
         if options.model:
             self.source.refuse_if_fetched("choose a model", (*at, "_model"))
             with self.source.at(*at, "_model"):
-                tool = replace(tool, model=checked_model(options.model, self.program.registry, self.source.folder))
-        tool = self._with_delegate(tool, options) if tool.is_delegate else self._with_activity(tool, options, at)
+                tool = replace(
+                    tool, model=checked_model(options.model, self.program.registry, self.source.folder)
+                )
+        tool = (
+            self._with_delegate(tool, options) if tool.is_delegate else self._with_activity(tool, options, at)
+        )
         tool = replace(tool, parameters=tool.parameters or _NO_PARAMETERS)
         return self._checked(tool, at)
 
@@ -135,7 +141,9 @@ class ToolReader:
     def _with_delegate(self, tool: Tool, options: ToolOptions) -> Tool:
         assert tool.delegate
         if options.activity:
-            raise Mistake("a Tool can't have both an `_activity` and a `_delegate`", at=("_activity",), on_key=True)
+            raise Mistake(
+                "a Tool can't have both an `_activity` and a `_delegate`", at=("_activity",), on_key=True
+            )
         try:
             delegate = self.find_delegate(tool.delegate)
         except Mistake as mistake:
@@ -144,14 +152,23 @@ class ToolReader:
             return replace(tool, parameters=_ANY_PARAMETERS)
         takes = delegate.schemas.get("input", _ANY_PARAMETERS)
         if tool.parameters and not delegate.is_agent:
-            _check_takes(tool, takes, f"the workflow {tool.delegate}", is_scoped=bool({"_scopes"} & {*tool.fixed, *tool.choices}))
-        returns = delegate.output or ({"type": "string"} if delegate.is_agent and delegate.output is None else None)
+            _check_takes(
+                tool,
+                takes,
+                f"the workflow {tool.delegate}",
+                is_scoped=bool({"_scopes"} & {*tool.fixed, *tool.choices}),
+            )
+        returns = delegate.output or (
+            {"type": "string"} if delegate.is_agent and delegate.output is None else None
+        )
         return replace(
             tool,
             delegate=delegate.address,
             description=tool.description or delegate.file.description or "",
             parameters=_with_bound(tool, takes),
-            output=(None if delegate.instances and not delegate.is_agent else returns) if tool.output is None else tool.output,
+            output=(None if delegate.instances and not delegate.is_agent else returns)
+            if tool.output is None
+            else tool.output,
         )
 
     def _with_activity(self, tool: Tool, options: ToolOptions, at: Position) -> Tool:
@@ -193,23 +210,31 @@ class ToolReader:
                 if mistake.at and not bound
             ]
             mistakes += [mistake.under("_bind") for mistake in bound]
-            mistakes += read_call({"_tool": tool.name}, {tool.name: replace(tool, bind={}, confirm=None)}, AUTHOR).mistakes
+            mistakes += read_call(
+                {"_tool": tool.name}, {tool.name: replace(tool, bind={}, confirm=None)}, AUTHOR
+            ).mistakes
             if isinstance(tool.confirm, str):
                 try:
                     AUTHOR.expression(tool.confirm, condition=True)
                 except Mistake as mistake:
                     mistakes.append(mistake.under("_confirm"))
             if tool.once and (tool.fixed.get("_retries") or "_retries" in tool.choices):
-                mistakes.append(Mistake("a `_once` Tool can't have `_retries`", at=("_retries",), on_key=True))
+                mistakes.append(
+                    Mistake("a `_once` Tool can't have `_retries`", at=("_retries",), on_key=True)
+                )
             mistakes += _example_mistakes(tool) if tool.is_latent else ()
-        return replace(tool, parameters=_ANY_PARAMETERS, bind={}, fixed={}, confirm=None) if mistakes else tool
+        return (
+            replace(tool, parameters=_ANY_PARAMETERS, bind={}, fixed={}, confirm=None) if mistakes else tool
+        )
 
 
 def _with_bound(tool: Tool, takes: JsonObject) -> JsonObject:
     """A Tool's own `properties` needn't repeat the bound parameters that its activity or workflow takes."""
     if not (parameters := tool.parameters):
         return takes
-    unlisted = [key for key in tool.bind if key not in keys_of(parameters) and schema_at(takes, (key,)) is not False]
+    unlisted = [
+        key for key in tool.bind if key not in keys_of(parameters) and schema_at(takes, (key,)) is not False
+    ]
     return parameters | {"properties": parameters.get("properties", {}) | {key: {} for key in unlisted}}
 
 
@@ -224,14 +249,21 @@ def _check_takes(tool: Tool, takes: JsonObject, runner: str, *, is_scoped: bool 
             raise Mistake(f"for {runner}, `{key}` {why}", at=("properties", key))
     for key in () if is_scoped else takes.get("required", ()):
         if schema_at(tool.parameters, (key,)) is False and key not in tool.bind:
-            raise Mistake(f"{runner} needs `{key}`, which this Tool lacks", "add it to `properties`", ("properties",), on_key=True)
+            raise Mistake(
+                f"{runner} needs `{key}`, which this Tool lacks",
+                "add it to `properties`",
+                ("properties",),
+                on_key=True,
+            )
 
 
 def _example_mistakes(tool: Tool) -> list[Mistake]:
     mistakes = []
     for index, example in enumerate(tool.examples):
         if not isinstance(example, dict) or "_output" not in example:
-            mistakes.append(Mistake("an example is a mapping of parameters, with an `_output`", at=("examples", index)))
+            mistakes.append(
+                Mistake("an example is a mapping of parameters, with an `_output`", at=("examples", index))
+            )
             continue
         found = tool.result_validator.mistakes(example["_output"])
         mistakes += [about("_output", mistake).under("examples", index, "_output") for mistake in found]

@@ -23,7 +23,11 @@ class Budget:
     def allow_more(self) -> None:
         """Raises Fatal if nothing new may start."""
         if self._is_limited and not self.stopped:
-            spent = {"tokens": self.usage.tokens, "cost": self.usage.cost or 0, "seconds": time.monotonic() - self._began}
+            spent = {
+                "tokens": self.usage.tokens,
+                "cost": self.usage.cost or 0,
+                "seconds": time.monotonic() - self._began,
+            }
             for name, amount in spent.items():
                 if (limit := getattr(self.limits, name)) is not None and amount >= limit:
                     cause = f"the `{name}` budget of {limit:g} is spent ({amount:.6g} used)"

@@ -1,6 +1,5 @@
 """Which model a Request goes to."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,25 +17,32 @@ _PORTABLE = {"temperature", "max_tokens", "thinking", "timeout"}
 class Models:
     """A run's models, each made once."""
 
-    def __init__(self, providers: Mapping[str, Any], override: ModelSettings | None) -> None:
+    def __init__(
+        self, providers: Mapping[str, Any], override: ModelSettings | None, default: ModelSettings | None
+    ) -> None:
         self._providers, self._override = providers, override
+        self._default = default or ModelSettings(name=DEFAULT_MODEL)
         self._made: dict[tuple[object, ...], Model] = {}
 
     def settings_for(self, planned: ModelSettings | None) -> ModelSettings:
         """An override keeps the plan's general settings. An address or a key is for one provider alone."""
         if (override := self._override) is None:
-            return planned or ModelSettings(name=os.environ.get("AGENTRUN_MODEL") or DEFAULT_MODEL)
+            return planned or self._default
         if planned is None:
             return override
         kept = _PORTABLE | ({"base_url", "api_key_env"} if planned.provider == override.provider else set())
         kept |= {"fallback"} if planned.name == override.name else set()
-        return override.model_copy(update={key: getattr(planned, key) for key in kept if getattr(override, key) is None})
+        return override.model_copy(
+            update={key: getattr(planned, key) for key in kept if getattr(override, key) is None}
+        )
 
     def get(self, settings: ModelSettings) -> Model:
         key = (settings.name, settings.base_url, settings.api_key_env, settings.timeout)
         if key not in self._made:
             if settings.provider not in self._providers or not settings.model:
-                raise Fatal(f"the model `{settings.name}` must be `provider:name`, with one of {', '.join(self._providers)}")
+                raise Fatal(
+                    f"the model `{settings.name}` must be `provider:name`, with one of {', '.join(self._providers)}"
+                )
             self._made[key] = self._providers[settings.provider](settings)
         return self._made[key]
 
@@ -52,7 +58,9 @@ def config_of(settings: ModelSettings) -> JsonObject:
 def settings_in(config: Mapping[str, Json]) -> ModelSettings:
     """The settings of a Request, which its handlers may have changed."""
     try:
-        return ModelSettings(**{key: value for key, value in config.items() if key in ModelSettings.model_fields})
+        return ModelSettings(
+            **{key: value for key, value in config.items() if key in ModelSettings.model_fields}
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         raise Fatal(f"a handler gave the setting `{fault['loc'][0]}` a bad value: {fault['msg']}") from None

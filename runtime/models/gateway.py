@@ -5,7 +5,7 @@ import logging
 import random
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Final
 
 import anyio
@@ -19,7 +19,7 @@ from agentrun.schemas.events import Event, RequestEnded, RequestStarted, Thinkin
 from agentrun.schemas.model import Chunk, Finish, Model, ModelError, Restore, Thinking
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import ModelSettings, Usage
-from agentrun.schemas.values import MAX_VALUE_BYTES, MISSING, Json, Position, value_at
+from agentrun.schemas.values import MAX_VALUE_BYTES
 
 _ATTEMPTS: Final = 4
 _ATTEMPTS_WHEN_TOLD_TO_WAIT: Final = 10
@@ -35,7 +35,7 @@ class ModelUnavailable(Fatal):
 
 
 class Gateway:
-    def __init__(self, models: Models, budget: Budget, emit: Callable[[Event], None]) -> None:
+    def __init__(self, models: Models, budget: Budget, emit: Callable[[Event], object]) -> None:
         self.models, self.budget, self._emit = models, budget, emit
         self.slots = anyio.Semaphore(budget.limits.requests, fast_acquire=True)
         """Hold one around `ask`. A pack is made only once it has its slot, so that it can fill up meanwhile."""
@@ -84,7 +84,9 @@ class Gateway:
         raise AssertionError
 
     async def _wait_or_give_up(self, error: ModelError, settings: ModelSettings, attempt: int) -> None:
-        if error.kind != "passing" or attempt >= (_ATTEMPTS if error.retry_after is None else _ATTEMPTS_WHEN_TOLD_TO_WAIT):
+        if error.kind != "passing" or attempt >= (
+            _ATTEMPTS if error.retry_after is None else _ATTEMPTS_WHEN_TOLD_TO_WAIT
+        ):
             raise error
         if (error.retry_after or 0) > _LONGEST_WAIT:
             raise ModelError(f"{error} (it asks for a wait of {error.retry_after:g} s)", "fatal")
@@ -97,7 +99,12 @@ class Gateway:
             await anyio.sleep(error.retry_after * random.uniform(1, 1.1))
 
     async def _attempt(
-        self, model: Model, request: Request, settings: ModelSettings, listener: Listener, calls: tuple[str, ...]
+        self,
+        model: Model,
+        request: Request,
+        settings: ModelSettings,
+        listener: Listener,
+        calls: tuple[str, ...],
     ) -> Reply:
         number, reply, cause = next(self._numbers), Reply(), "interrupted"
         self._emit(RequestStarted(number, request.purpose, settings.name, calls, request.turn))
@@ -115,12 +122,20 @@ class Gateway:
             reply.finish, reply.interruption = None, cause
         finally:
             self.budget.usage += reply.usage
-            exchange = {"purpose": request.purpose, "model": settings.name, "config": dict(request.config)}
-            exchange |= {"messages": list(request.messages), "schema": request.schema, "reply": reply.text}
+            exchange = {
+                "purpose": request.purpose,
+                "model": settings.name,
+                "config": dict(request.config),
+                "messages": list(request.messages),
+                "schema": request.schema,
+                "reply": reply.text,
+            }
             self._emit(RequestEnded(number, reply.usage, exchange, cause or reply.problem))
         return reply
 
-    async def _stream(self, model: Model, request: Request, reply: Reply, listener: Listener, number: int) -> None:
+    async def _stream(
+        self, model: Model, request: Request, reply: Reply, listener: Listener, number: int
+    ) -> None:
         if isinstance(model, Script):
             model.used_turns = max(model.used_turns, self.used_turns.get(model.settings.name, 0))
         async with aclosing(_faults_named(model, request)) as chunks:
@@ -131,7 +146,9 @@ class Gateway:
                             listener.on_whole_text(chunk, model.settings.name)
                         await reply.add(chunk, request, listener)
                         if reply.length > MAX_VALUE_BYTES:
-                            reply.finish = Finish("failed", f"it passed the limit of {MAX_VALUE_BYTES >> 20} MB")
+                            reply.finish = Finish(
+                                "failed", f"it passed the limit of {MAX_VALUE_BYTES >> 20} MB"
+                            )
                             return
                     case Thinking(text):
                         self._emit(ThinkingStreamed(number, text))

@@ -81,5 +81,3 @@ class Reply:
             return self.restore.value(position, value)
         except ValueError:
             return value  # Validation then says what is wrong with it.
-
-

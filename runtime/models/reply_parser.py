@@ -51,12 +51,16 @@ class ReplyParser:
         return self._length > 0
 
     def feed(self, chunk: str) -> list[tuple[Position, Json]]:
-        if self.fault or self.is_complete or not (chunk := chunk if self.has_begun else self._lead_in.skip(chunk)):
+        if (
+            self.fault
+            or self.is_complete
+            or not (chunk := chunk if self.has_begun else self._lead_in.skip(chunk))
+        ):
             return []
         offset, self._length = self._length, self._length + len(chunk)
         self._text.seek(offset)
         self._text.write(chunk)
-        pieces = []
+        pieces: list[tuple[Position, Json]] = []
         try:
             for mark, place in self._marks(chunk):
                 pieces += self._take(mark, offset + place)

@@ -76,13 +76,17 @@ class Script(Model):
         entries = {key: self._entry_for(call, request) for key, call in pack.calls.items()}
         added = request.schema["properties"].keys() - {"output"}
         extra = {name: entry[name] for entry in reversed(entries.values()) for name in added & entry.keys()}
-        answers = {key: _answer(entry, pack.calls[key]) for key, entry in entries.items() if "_output" in entry}
+        answers = {
+            key: _answer(entry, pack.calls[key]) for key, entry in entries.items() if "_output" in entry
+        }
         return extra | {"output": answers}
 
     def _entry_for(self, call: LatentCall, request: Request) -> JsonObject:
         added = request.schema["properties"].keys() - {"output", *call.params}
         for entry in self.replies.latent:
-            given = {key: value for key, value in entry.items() if not key.startswith("_") and key not in added}
+            given = {
+                key: value for key, value in entry.items() if not key.startswith("_") and key not in added
+            }
             is_same = all(equal(value, call.params.get(key, MISSING)) for key, value in given.items())
             if is_same and entry.get("_tool", call.tool.name) == call.tool.name:
                 return entry

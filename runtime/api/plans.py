@@ -1,0 +1,110 @@
+"""Loading and running plans."""
+
+import os
+from collections.abc import AsyncGenerator, AsyncIterable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar, Unpack, overload
+
+from agentrun.runtime.api.calling import DriveOptions, RunOptions, blocking, options_from, result_of
+from agentrun.runtime.launch.job import check_input, new_job, new_order
+from agentrun.runtime.launch.lineage import inheritance
+from agentrun.runtime.launch.order import paths_left
+from agentrun.runtime.loading.library import Library, load_library
+from agentrun.schemas.errors import Problem
+from agentrun.schemas.result import Result, RowResult
+from agentrun.schemas.values import DataPath
+
+Output = TypeVar("Output")
+Written: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+"""A plan file's path, or its content."""
+
+
+@dataclass(frozen=True)
+class Plan(Generic[Output]):
+    """A checked plan. It can run many times, and concurrently."""
+
+    _library: Library
+
+    @property
+    def name(self) -> str:
+        return self._library.root.name
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return list(self._library.warnings)
+
+    def __repr__(self) -> str:
+        return f"<Plan {self.name}>"
+
+    def run(self, input: object = None, **options: Unpack[RunOptions]) -> Result[Output]:
+        return blocking(self.arun(input, **options))
+
+    async def arun(self, input: object = None, **options: Unpack[RunOptions]) -> Result[Output]:
+        driving = options_from(options, RunOptions)
+        order = new_order(self._library, input, _inherited(options))
+        check_input(self._library, order)
+        with new_job(self._library, order, driving) as job:
+            return await result_of(job)
+
+    def each(
+        self,
+        rows: str | os.PathLike[str] | Iterable[object] | AsyncIterable[object],
+        input: object = None,
+        **options: Unpack[DriveOptions],
+    ) -> AsyncGenerator[RowResult[Output], None]:
+        """One result for each row, in order. `rows` is what `--each` takes, or the rows themselves."""
+        from agentrun.runtime.batch.python import each
+
+        return each(self._library, rows, input, options_from(options, DriveOptions))
+
+
+@overload
+def load(plan: Written, *, output: type[Output], latent: Collection[str] = ()) -> Plan[Output]: ...
+@overload
+def load(plan: Written, *, output: object = None, latent: Collection[str] = ()) -> Plan[Any]: ...
+def load(plan: Written, *, output: object = None, latent: Collection[str] = ()) -> Plan[Any]:
+    """Raises PlanError. `output` replaces the plan's schema, and the model stands in for `latent` Tools."""
+    return Plan(load_library(plan, output=output, latent=[latent] if isinstance(latent, str) else latent))
+
+
+@overload
+async def arun(plan: Plan[Output], input: object = None, **options: Unpack[RunOptions]) -> Result[Output]: ...
+@overload
+async def arun(
+    plan: Written, input: object = None, *, output: type[Output], **options: Unpack[RunOptions]
+) -> Result[Output]: ...
+@overload
+async def arun(
+    plan: Written, input: object = None, *, output: object = None, **options: Unpack[RunOptions]
+) -> Result[Any]: ...
+async def arun(
+    plan: Written | Plan[Any], input: object = None, *, output: object = None, **options: Unpack[RunOptions]
+) -> Result[Any]:
+    """Raises PlanError for a bad plan or input, and RunFailed if the run fails."""
+    if not isinstance(plan, Plan):
+        left: list[DataPath] = paths_left(_inherited(options).get("data", {}))
+        plan = Plan(load_library(plan, output=output, supplied=left))
+    elif output is not None:
+        raise TypeError("a loaded plan has its output already: give `output` to `load`")
+    return await plan.arun(input, **options)
+
+
+@overload
+def run(plan: Plan[Output], input: object = None, **options: Unpack[RunOptions]) -> Result[Output]: ...
+@overload
+def run(
+    plan: Written, input: object = None, *, output: type[Output], **options: Unpack[RunOptions]
+) -> Result[Output]: ...
+@overload
+def run(
+    plan: Written, input: object = None, *, output: object = None, **options: Unpack[RunOptions]
+) -> Result[Any]: ...
+def run(
+    plan: Any, input: object = None, *, output: object = None, **options: Unpack[RunOptions]
+) -> Result[Any]:
+    """The blocking form of `arun`."""
+    return blocking(arun(plan, input, output=output, **options))
+
+
+def _inherited(options: RunOptions) -> dict[str, Any]:
+    return inheritance(options.get("store"), options.get("from_run"), options.get("branch"))

@@ -1,0 +1,110 @@
+"""Stored runs: the Python forms of `resume`, `approve`, `reject`, `answer`, `runs`, `show` and `prune`."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Unpack
+
+from agentrun.runtime.api.calling import DriveOptions, blocking, options_from, result_of
+from agentrun.runtime.api.plans import Plan
+from agentrun.runtime.engine.people import answered, approved, rejected
+from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.runs import RunInfo
+from agentrun.runtime.journal.store import default_store
+from agentrun.runtime.launch import answers, stored
+from agentrun.runtime.launch.job import held_run, order_of, record_resume, resumed_job
+from agentrun.runtime.launch.options import FilePath
+from agentrun.schemas.conversion import to_plain
+from agentrun.schemas.errors import PlanError, Problem
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.result import Question, Result
+
+
+async def aresume(
+    run: str | None = None, *, plan: Plan[Any] | None = None, **options: Unpack[DriveOptions]
+) -> Result[Any]:
+    """Go on with a stored run, by default the latest. Give its `plan` if that has Python types in it."""
+    return await _resume(run, plan, options, lambda journal: None)
+
+
+def resume(
+    run: str | None = None, *, plan: Plan[Any] | None = None, **options: Unpack[DriveOptions]
+) -> Result[Any]:
+    """The blocking form of `aresume`."""
+    return blocking(aresume(run, plan=plan, **options))
+
+
+def approve(
+    run: str,
+    *calls: str,
+    params: Mapping[str, Any] | None = None,
+    all: bool = False,
+    plan: Plan[Any] | None = None,
+    **options: Unpack[DriveOptions],
+) -> Result[Any]:
+    """Approve waiting Calls, with some of their `params` changed, and resume."""
+    decide = partial(approved, changes=to_plain(params))
+    return blocking(_resume(run, plan, options, _answering("approve", calls, all, decide)))
+
+
+def reject(
+    run: str,
+    *calls: str,
+    reason: str = "",
+    all: bool = False,
+    plan: Plan[Any] | None = None,
+    **options: Unpack[DriveOptions],
+) -> Result[Any]:
+    """Reject waiting Calls, and resume."""
+    return blocking(_resume(run, plan, options, _answering("reject", calls, all, lambda _: rejected(reason))))
+
+
+def answer(
+    run: str,
+    value: object,
+    *,
+    call: str | None = None,
+    plan: Plan[Any] | None = None,
+    **options: Unpack[DriveOptions],
+) -> Result[Any]:
+    """Answer a waiting `std.ask`, and resume."""
+    decide = partial(answered, value=to_plain(value))
+    return blocking(_resume(run, plan, options, _answering("answer", (call,) if call else (), False, decide)))
+
+
+def runs(*, store: FilePath | None = None) -> list[RunInfo]:
+    """The latest first."""
+    return stored.stored_runs(store or default_store())
+
+
+def show(run: str | None = None, *, store: FilePath | None = None) -> Result[Any]:
+    with stored.opened_run(store or default_store(), run) as journal:
+        return stored.stored_result(journal)
+
+
+def prune(*runs: str, older_than: float | None = None, store: FilePath | None = None) -> list[str]:
+    """Delete the runs named, or the finished ones that are older than some days. Gives their ids."""
+    return stored.prune_runs(store or default_store(), runs, older_than)
+
+
+def _answering(
+    verb: str, calls: tuple[str, ...], every: bool, decide: Callable[[Question], Outcome]
+) -> Callable[[Journal], None]:
+    return lambda journal: answers.record(
+        journal, answers.choose(journal, calls, every=every, verb=verb), decide
+    )
+
+
+async def _resume(
+    run: str | None, plan: Plan[Any] | None, options: DriveOptions, give_answers: Callable[[Journal], None]
+) -> Result[Any]:
+    driving = options_from(options, DriveOptions)
+    with held_run(driving.store or default_store(), run) as journal:
+        if (order := order_of(journal)).batch is not None or order.engine != "local":
+            what = "is a batch" if order.engine == "local" else "is on Temporal"
+            raise PlanError(
+                Problem(f"the run {order.id} {what}", f"use the command: `agentrun resume {order.id}`")
+            )
+        job = resumed_job(journal, order, driving, plan._library if plan else None)
+        give_answers(journal)
+        record_resume(job)
+        return await result_of(job)

@@ -1,0 +1,5 @@
+"""The `agentrun` command."""
+
+from agentrun.runtime.cli.group import main
+
+__all__ = ["main"]

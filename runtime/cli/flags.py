@@ -1,0 +1,93 @@
+"""The flags that several commands share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from agentrun.runtime.journal.store import DEFAULT_PATH
+from agentrun.runtime.launch.options import Options
+from agentrun.schemas.errors import PlanError, Problem
+
+Command = Callable[..., int]
+FILE = click.Path(path_type=Path)
+
+store_flag = click.option(
+    "--store",
+    type=FILE,
+    envvar="AGENTRUN_STORE",
+    default=DEFAULT_PATH,
+    metavar="FILE",
+    help="The journal's file.",
+    show_default=True,
+)
+model_flag = click.option("--model", "-m", metavar="PROVIDER:NAME", help="Use this model for every request.")
+limit_flag = click.option(
+    "--limit", multiple=True, metavar="KEY=VALUE", help="Override one of the plan's limits."
+)
+trace_flag = click.option(
+    "--trace", type=FILE, metavar="FILE", help="Append each model request to this file."
+)
+input_flag = click.option(
+    "-i", "pairs", multiple=True, metavar="KEY=VALUE", help="An input. KEY=@FILE reads a file."
+)
+input_file_flag = click.option(
+    "--input", "input_file", metavar="FILE", help="The input as JSON or YAML, or - to read it."
+)
+
+
+@dataclass(frozen=True)
+class Driving:
+    """How the command drives a run, and shows it."""
+
+    model: str | None
+    limit: tuple[str, ...]
+    trace: Path | None
+    store: Path | None
+    out: Path | None
+    yes: bool
+    as_json: bool
+    quiet: bool
+    verbose: int
+    log_format: Literal["text", "json"]
+
+    def options(self) -> Options:
+        return Options(
+            model=self.model, limits=read_limits(self.limit), trace=self.trace, store=self.store, yes=self.yes
+        )
+
+
+def driving_flags(command: Command) -> Command:
+    """They reach the command as one argument, `driving`."""
+
+    @model_flag
+    @limit_flag
+    @click.option("--yes", "-y", is_flag=True, help="Approve every Call.")
+    @click.option("-o", "--out", type=FILE, metavar="FILE", help="Write the result to this file.")
+    @click.option("--json", "as_json", is_flag=True, help="Print the whole run as one JSON object.")
+    @trace_flag
+    @store_flag
+    @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
+    @click.option("--verbose", "-v", count=True, help="Show more: values, requests and thinking.")
+    @click.option(
+        "--log-format", type=click.Choice(["text", "json"]), default="text", help="Of standard error."
+    )
+    @click.option("--debug", is_flag=True, expose_value=False, help="Show tracebacks.")
+    @wraps(command)
+    def with_driving(**given: Any) -> int:
+        return command(
+            driving=Driving(**{name: given.pop(name) for name in Driving.__annotations__}), **given
+        )
+
+    return with_driving
+
+
+def read_limits(written: tuple[str, ...]) -> dict[str, str | None]:
+    for pair in written:
+        if "=" not in pair:
+            raise PlanError(Problem(f"`{pair}` has no value", "write it as in `--limit turns=50`", "--limit"))
+    pairs = (pair.split("=", 1) for pair in written)
+    return {key.strip(): None if value.lower() in ("", "none", "null") else value for key, value in pairs}

@@ -1,0 +1,74 @@
+"""`agentrun PLAN`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from agentrun.runtime.cli import streams
+from agentrun.runtime.cli.drive import drive
+from agentrun.runtime.cli.flags import FILE, Driving, driving_flags, input_file_flag, input_flag
+from agentrun.runtime.cli.inputs import GivenInput
+from agentrun.runtime.cli.logs import configure_logs, report_warnings
+from agentrun.runtime.cli.outcome import check_can_write
+from agentrun.runtime.launch.job import check_input, new_job, new_order
+from agentrun.runtime.launch.lineage import inheritance
+from agentrun.runtime.launch.order import paths_left
+from agentrun.runtime.loading.library import load_library
+from agentrun.schemas.errors import PlanError, Problem
+
+
+@click.command()
+@click.argument("plan", type=FILE)
+@input_flag
+@input_file_flag
+@click.option(
+    "--each", metavar="ROWS", help="Run it for each row of a file, each file of a folder or glob, or -."
+)
+@click.option(
+    "--head", type=click.IntRange(min=0), metavar="N", help="With --each, take only the first rows."
+)
+@click.option("--latent", multiple=True, metavar="TOOL", help="Have the model stand in for an activity.")
+@click.option("--no-latent", is_flag=True, help="Refuse a plan that has latent Tools.")
+@click.option("--from", "origin", metavar="RUN", help="Start from a run's state, meta and conversation.")
+@click.option("--branch", metavar="NAME", help="With --from, go on under a new branch of its version.")
+@click.option("--engine", type=click.Choice(["local", "temporal"]), default="local", help="What runs it.")
+@click.option("--no-store", is_flag=True, help="Keep nothing, so that it can't be resumed.")
+@driving_flags
+def run(
+    driving: Driving,
+    plan: Path,
+    pairs: tuple[str, ...],
+    input_file: str | None,
+    each: str | None,
+    head: int | None,
+    latent: tuple[str, ...],
+    no_latent: bool,
+    origin: str | None,
+    branch: str | None,
+    engine: Literal["local", "temporal"],
+    no_store: bool,
+) -> int:
+    """Run a plan, and print its result."""
+    streams.results()
+    configure_logs(driving)
+    if head is not None and each is None:
+        raise PlanError(Problem("--head counts the rows of a batch", "name them with --each"))
+    inherited = inheritance(driving.store, origin, branch)
+    library = load_library(
+        plan, latent=latent, no_latent=no_latent, supplied=paths_left(inherited.get("data", {}))
+    )
+    report_warnings(library.warnings, driving)
+    given = GivenInput(pairs, input_file, library.root.schemas.get("input"))
+    order = new_order(library, given.value, inherited).changed(engine=engine)
+    order = order.changed(out=driving.out and str(driving.out.absolute()))
+    driving = replace(driving, store=None) if no_store else driving
+    if each is not None:
+        from agentrun.runtime.cli.batch import start_batch
+
+        return start_batch(library, order, driving, each, head)
+    check_input(library, order, given.locate)
+    check_can_write(order)
+    with new_job(library, order, driving.options()) as job:
+        return drive(job, driving)

@@ -1,0 +1,123 @@
+"""Driving a Job on this machine."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agentrun.runtime.core.run import Run
+from agentrun.runtime.engine.drive import Drive
+from agentrun.runtime.engine.local import Engine, open_engine
+from agentrun.runtime.engine.people import People
+from agentrun.runtime.journal.log import Log, RequestLog
+from agentrun.runtime.journal.replay import Replay
+from agentrun.runtime.journal.store import StoreError
+from agentrun.runtime.launch.job import Job, refusing_bad_store
+from agentrun.runtime.launch.listeners import Trace, broadcasting, telemetry
+from agentrun.runtime.launch.options import Listener
+from agentrun.runtime.models.budget import Budget
+from agentrun.runtime.std.places import protected
+from agentrun.runtime.surroundings import Surroundings, surroundings
+from agentrun.schemas.events import RunEnded, RunStarted
+from agentrun.schemas.result import Result, RunError
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.values import JsonObject
+
+
+@dataclass
+class Session:
+    """One engine, with its budget and listeners. A run has one Drive in it, and a batch has many."""
+
+    job: Job
+    engine: Engine
+    is_watched: bool
+
+    def drive(self, rows: Mapping[str, JsonObject] | None = None, part: int = 0) -> Drive:
+        library, journal, is_resumed = self.job.library, self.job.journal, self.job.is_resumed
+        run = Run(library.programs, self.job.order.start(library, rows), is_watched=self.is_watched)
+        if journal is None:
+            return Drive(run, self.engine)
+        with refusing_bad_store():
+            log = Log(journal, part, library.digest, is_resumed=is_resumed)
+            return Drive(run, self.engine, log, Replay(journal, part, library.digest) if is_resumed else None)
+
+    def conclude(self, drive: Drive, *, is_interrupted: bool = False) -> Result[Any]:
+        """How a Drive's run stands, which is also recorded."""
+        run, budget = drive.run, self.engine.budget
+        cause = RunError(None, type(budget.stopped).__name__, str(budget.stopped)) if budget.stopped else None
+        result = run.result(
+            budget.usage, "interrupted" if is_interrupted else "failed" if cause else "waiting", cause
+        )
+        try:
+            if drive.log:
+                drive.log.end(result, run.questions(), run.conversation())
+        except StoreError as error:
+            # A result that the store lacks must not pass for one that is safe there.
+            errors = dict.fromkeys([*result.errors, RunError(None, "StoreError", str(error))])
+            return replace(result, status="failed", output=None, errors=list(errors))
+        return result
+
+
+def listeners_for(job: Job) -> list[Listener]:
+    return [*([Trace(job.order.trace)] if job.order.trace else []), *telemetry(), *job.options.listeners]
+
+
+@asynccontextmanager
+async def open_session(job: Job) -> AsyncIterator[Session]:
+    """Leaving it cancels whatever is still running."""
+    async with broadcasting(listeners := _with_log(job)) as emit, _session(job, emit, listeners) as session:
+        yield session
+
+
+def _with_log(job: Job) -> list[Listener]:
+    return [*([RequestLog(job.journal)] if job.journal else []), *listeners_for(job)]
+
+
+@asynccontextmanager
+async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> AsyncIterator[Session]:
+    library, options, journal = job.library, job.options, job.journal
+    spent, used_turns = _spent_earlier(job)
+    budget = Budget(job.order.limits_for(library), spent)
+    people = People(options.confirm, options.ask, options.yes, options.prompt)
+    async with AsyncExitStack() as stack:
+        stack.callback(protected.reset, protected.set((journal.store.path,) if journal else ()))
+        here = Surroundings(job.order.id, journal.store if journal else None, library.programs)
+        stack.callback(surroundings.reset, surroundings.set(here))
+        if any(program.file.mcp for program in library.programs.values()):
+            from agentrun.runtime.mcp.connections import connections
+
+            await stack.enter_async_context(connections(library.programs))
+        engine = await stack.enter_async_context(
+            open_engine(library.programs, job.models(), budget, people, emit)
+        )
+        engine.gateway.used_turns = used_turns
+        yield Session(job, engine, any(not isinstance(each, RequestLog | Trace) for each in listeners))
+
+
+def _spent_earlier(job: Job) -> tuple[Usage, Counter[str]]:
+    """The usage so far, and how many turns of each script are used."""
+    usage, turns = Usage(), Counter[str]()
+    with refusing_bad_store():
+        for entry in job.journal.entries(["usage", "script"], None) if job.journal and job.is_resumed else ():
+            if entry.kind == "usage":
+                usage += Usage(**entry.data)
+            else:
+                turns[entry.data["model"]] += 1
+    return usage, turns
+
+
+async def carry_out(job: Job) -> Result[Any]:
+    """Drive a run as far as it goes. If that is cancelled, it is recorded and announced as interrupted."""
+    drive, is_interrupted = None, True
+    async with broadcasting(listeners := _with_log(job)) as emit:
+        try:
+            async with _session(job, emit, listeners) as session:
+                drive = session.drive()
+                emit(RunStarted(job.order.id, job.library.root.name))
+                await drive.to_rest()
+                is_interrupted = False
+        finally:
+            if drive:
+                emit(RunEnded(result := session.conclude(drive, is_interrupted=is_interrupted)))
+    return result

@@ -1,0 +1,100 @@
+"""One generation step of an agent, with nothing run."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Final
+
+import anyio
+
+from agentrun.acts.loop import reply_error
+from agentrun.acts.syntax import Voice
+from agentrun.acts.variables import answer_template
+from agentrun.runtime.core.effects import TakeTurn
+from agentrun.runtime.core.program import ROOT
+from agentrun.runtime.core.reading import resolve
+from agentrun.runtime.core.solutions import read_solution
+from agentrun.runtime.core.start import data_messages, starting_data
+from agentrun.runtime.engine.turns import Progress
+from agentrun.runtime.launch.job import Job
+from agentrun.runtime.launch.session import Session, open_session
+from agentrun.schemas.errors import Fatal
+from agentrun.schemas.outcome import Failure
+from agentrun.schemas.request import Callback
+from agentrun.schemas.result import Result, RunError, RunFailed, Solution
+from agentrun.schemas.values import JsonObject
+
+_ATTEMPTS: Final = 3
+
+
+def first_turn(job: Job, **request: Any) -> TakeTurn:
+    """The plan's own Calls are shown as pending. `request` holds fields of the `request` message."""
+    program = job.library.root
+    data = data_messages(starting_data(program, job.order.data)[0])
+    calls = [call.written for call in program.calls]
+    history = [*job.order.history, *([{"type": "plan", "plan": calls, "_turn": 0}] if calls else [])]
+    return TakeTurn(
+        "turn", (ROOT,), 1, data, history, data, {"schema": program.output} | request, program.model
+    )
+
+
+async def sample(job: Job, n: int, callbacks: Mapping[str, Callback]) -> list[Solution[Any]]:
+    """Raises RunFailed if one of them can't be had."""
+    solutions: dict[int, Solution[Any]] = {}
+    errors: list[RunError] = []
+
+    async def take(number: int) -> None:
+        try:
+            solutions[number] = await _valid_solution(session, callbacks)
+        except (Fatal, Failure) as error:
+            errors.append(RunError(None, getattr(error, "type", type(error).__name__), str(error)))
+            tasks.cancel_scope.cancel()
+
+    async with open_session(job) as session, anyio.create_task_group() as tasks:
+        for number in range(n):
+            tasks.start_soon(take, number)
+    if errors:
+        raise RunFailed(
+            Result(job.order.id, "failed", None, errors=errors, usage=session.engine.budget.usage)
+        )
+    return [solutions[number] for number in range(n)]
+
+
+async def _valid_solution(session: Session, callbacks: Mapping[str, Callback]) -> Solution[Any]:
+    """An invalid reply is asked for again, with the reason."""
+    effect, reason = first_turn(session.job), ""
+    for _ in range(_ATTEMPTS):
+        heard: list[JsonObject] = []
+        try:
+            outcome = await session.engine.turns.take(effect, Progress(heard.append), callbacks)
+        except Fatal as fatal:
+            raise Fatal(f"{reason}; then {fatal}") if reason else fatal from None
+        if outcome.error:
+            raise Failure(outcome.error["type"], outcome.error["message"])
+        try:
+            return _accepted(session.job, outcome.value, heard)
+        except Failure as failure:
+            reason = failure.message
+        told = [
+            {"type": "text", "role": "assistant", "text": outcome.value["text"] or "(no reply)"},
+            reply_error(reason),
+        ]
+        effect = replace(effect, history=[*effect.history, *told])
+    raise Failure("InvalidReply", f"after {_ATTEMPTS} attempts, {reason}")
+
+
+def _accepted(job: Job, reply: JsonObject, heard: list[JsonObject]) -> Solution[Any]:
+    refusals = (progress.get("problem") for progress in heard)
+    if reason := reply["problem"] or reply["set_aside"] or next(filter(None, refusals), None):
+        raise Failure("InvalidReply", reason)
+    program, solution = job.library.root, read_solution(reply["solution"])
+    offer = next(progress for progress in heard if "references" in progress)
+    template = answer_template(solution.output, Voice(True, offer["references"], offer["operators"]))
+    if solution.output is None or (template.holes and solution.calls):
+        return solution  # Its references can be resolved only once its Calls have run.
+    output = resolve(template, starting_data(program, job.order.data)[0][None])
+    validator = program.output_validator if template.holes else None
+    if reason := (validator and validator.complaint(output, "output")) or program.complaint_about_type(
+        output
+    ):
+        raise Failure("InvalidReply", reason)
+    return replace(solution, output=program.typed(output))

@@ -1,0 +1,75 @@
+"""Reading and deleting stored runs."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from agentrun.runtime.core.solutions import read_solution
+from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.log import stored_calls
+from agentrun.runtime.journal.runs import RunInfo, delete_run, describe_run, find_run, list_runs
+from agentrun.runtime.journal.store import Store
+from agentrun.runtime.launch.answers import waiting_in
+from agentrun.runtime.launch.job import refusing_bad_store
+from agentrun.runtime.launch.options import FilePath
+from agentrun.schemas.errors import PlanError, Problem
+from agentrun.schemas.messages import Meta
+from agentrun.schemas.result import CallRecord, Result, RunError
+from agentrun.schemas.settings import Usage
+
+_DAY = 86_400
+
+
+@contextmanager
+def opened_run(store: FilePath, run: str | None) -> Iterator[Journal]:
+    """For reading, which needs no hold on it."""
+    with refusing_bad_store(), Store(store, create=False) as opened:
+        yield find_run(opened, run)
+
+
+def stored_runs(store: FilePath) -> list[RunInfo]:
+    if not Path(store).exists():
+        return []
+    with refusing_bad_store(), Store(store) as opened:
+        return list_runs(opened)
+
+
+def stored_result(journal: Journal) -> Result[Any]:
+    """A run as the journal has it. One that is running, or was killed, shows the Calls that have started."""
+    status, calls, ended = describe_run(journal).status, stored_calls(journal), journal.latest("ended") or {}
+    listed = dict.fromkeys([*ended.get("calls", ()), *(calls if status != ended.get("status") else ())])
+    usage = sum((Usage(**entry.data) for entry in journal.entries(["usage"])), Usage())
+    is_current = status == ended.get("status")
+    return Result(
+        journal.id,
+        status,  # type: ignore[arg-type]
+        ended.get("output") if is_current else None,
+        ended.get("state", {}),
+        [CallRecord(**calls[id]) for id in listed],
+        [RunError(**error) for error in ended["errors"]] if is_current else [],
+        [read_solution(solution) for solution in ended.get("solutions", ())],
+        ended.get("votes", []),
+        ended.get("meta") and Meta.model_validate(ended["meta"]),
+        usage,
+        [item.question for item in waiting_in(journal)],
+    )
+
+
+def prune_runs(store: FilePath, runs: Sequence[str], older_than: float | None) -> list[str]:
+    """Delete the runs named, and the finished ones that are older than some days. Gives their ids."""
+    if not runs and older_than is None:
+        raise PlanError(Problem("nothing was named to prune", "name runs, or give --older-than DAYS"))
+    with refusing_bad_store(), Store(store, create=False) as opened:
+        limit = None if older_than is None else time.time() - older_than * _DAY
+        old = [
+            info.id
+            for info in list_runs(opened)
+            if limit is not None and info.status in ("done", "failed") and info.updated <= limit
+        ]
+        journals = {journal.id: journal for journal in (find_run(opened, name) for name in [*runs, *old])}
+        for journal in journals.values():
+            delete_run(journal)
+        opened.shrink()
+    return list(journals)
