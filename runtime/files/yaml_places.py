@@ -22,7 +22,7 @@ class Place(NamedTuple):
     """Counts characters from the start of the text."""
     text: str | None = None
     """What a scalar says."""
-    children: dict[str, tuple[int, "Place"]] = {}  # noqa: RUF012 (scalars share it, and never fill it)
+    children: dict[str, tuple[int, "Place"]] = {}
     """For each key or index, where the key is, and the value's place."""
     is_list: bool = False
 

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+from agentrun.schemas.registry import by_host
+from tests.command import Shell
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch):
+    """No test reads the developer's settings, downloads the default model, or leaves a registration behind."""
+    for name in [name for name in os.environ if name.startswith(("AGENTRUN_", "OTEL_", "TEMPORAL_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AGENTRUN_MODEL", "script:no-model-was-named.yaml")
+    before = dict(by_host)
+    yield
+    by_host.clear()
+    by_host.update(before)
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    """An empty working directory, and the command in it."""
+    monkeypatch.chdir(tmp_path)
+    return Shell(tmp_path)
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
