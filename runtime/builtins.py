@@ -13,6 +13,8 @@ _ACTS = (
 )
 _MODULES = (
     *(f"agentrun.acts.{act}" for act in _ACTS),
+    "agentrun.runtime.documents",
+    "agentrun.runtime.memory",
     "agentrun.runtime.std",
     "agentrun.runtime.models.providers",
     "agentrun.runtime.models.script",

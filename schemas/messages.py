@@ -103,6 +103,21 @@ class PlanMessage(Message):
     """Set by the Loop: each Call's `id`, `tool`, `status` and `note`."""
 
 
+class Documents(Message):
+    type: str = "documents"
+    paths: list[str]
+    """Text and Markdown files, or folders of them."""
+
+
+class Skill(Message):
+    """A folder in the Agent Skills format. Its `name` and `description` are read from there."""
+
+    type: str = "skill"
+    path: str
+    body: str = Field(default="", alias="_body")
+    files: list[str] = Field(default_factory=list, alias="_files")
+
+
 class ErrorMessage(Message):
     type: str = "error"
     data: JsonObject

@@ -17,8 +17,9 @@ from pydantic_core import ErrorDetails
 from agentrun.schemas.base import Frozen
 from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.mcp import McpServer
+from agentrun.schemas.memory import MemorySettings
 from agentrun.schemas.messages import Meta, WrittenSchema
-from agentrun.schemas.settings import Limits, ModelSettings
+from agentrun.schemas.settings import Limits, ModelSettings, Window
 from agentrun.schemas.values import MISSING, Json, Position, quote, value_at
 
 WriteMethod: TypeAlias = Literal["set", "merge", "assign", "push", "concat"]
@@ -127,6 +128,12 @@ class PlanFile(Frozen):
     limits: Limits = Field(default_factory=Limits)
     mcp: dict[str, McpServer] = {}
     """Name to MCP server. Its tools are the activities `NAME.tool`."""
+    skills: list[str] = []
+    """Folders in the Agent Skills format, or folders of those."""
+    documents: list[str] = []
+    """Text and Markdown files to search, or folders of them."""
+    memory: MemorySettings | None = None
+    window: Window = Field(default_factory=Window)
     context: list[Annotated[Any, _checked_later("WrittenMessage")]] = []
     """Messages in full form, custom types included."""
 

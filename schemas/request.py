@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict
 
 from agentrun.schemas.definitions import definitions_of, embed
+from agentrun.schemas.loader import Decision, Level
 from agentrun.schemas.short import read_part
 from agentrun.schemas.values import Json, JsonObject
 
@@ -54,6 +55,9 @@ class Request:
     callbacks: tuple[tuple[str, Callback], ...] = ()
     cache: bool = False
     """Whether later requests will begin with this one, so that a provider should cache it."""
+    data: Mapping[str, Json] = field(default_factory=dict)
+    """In a turn, the global data by kind, as it is now."""
+    decisions: tuple[Decision, ...] = ()
 
     def with_schema(self, schema: JsonObject) -> Self:
         return replace(self, schema=schema)
@@ -84,6 +88,10 @@ class Request:
     def with_callback(self, path: str, function: Callback) -> Self:
         """Call a function with the value at a dotted path of the Solution, as soon as it has streamed in."""
         return replace(self, callbacks=(*self.callbacks, (path, function)))
+
+    def with_decision(self, name: str, level: Level, reason: str) -> Self:
+        """Record how much of something was loaded and why, for `agentrun explain`."""
+        return replace(self, decisions=(*self.decisions, Decision(name, level, reason)))
 
     def with_attachment(self, attachment: Attachment) -> Self:
         if attachment in self.attachments:

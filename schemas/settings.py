@@ -57,6 +57,15 @@ class Limits(Frozen):
     """A budget of time."""
 
 
+class Window(Frozen):
+    tokens: PositiveInt | None = None
+    """The most tokens in one request. By default, the model's window."""
+    cache: bool = True
+    """Whether a turn only appends. Otherwise each shows one merged snapshot."""
+    value_tokens: PositiveInt = 2000
+    """A larger value is shown as a digest."""
+
+
 class Usage(Frozen):
     requests: int = 0
     input_tokens: int = 0

@@ -21,6 +21,7 @@ from agentrun.schemas.values import MISSING, Json, JsonObject, Position, value_a
 
 _NOT_FOR_LATENT_CALLS: Final = frozenset(
     {"advisor", "data", "error", "input", "meta", "plan", "request", "state", "tool", *IMPLIED}
+    | {"documents", "memory", "skill"}
 )
 
 

@@ -39,8 +39,9 @@ class Turns:
         programs = [self._programs[address] for address in effect.plans]
         settings = self._gateway.models.settings_for(effect.model)
         context = context_for(effect, programs[-1], is_small=self._gateway.models.get(settings).small)
+        data = {message["kind"]: message["data"] for message in effect.data if message["_instance"] is None}
         request = replace(
-            blank_request(context, settings, "turn", effect.turn), cache=bool(programs[-1].offered)
+            blank_request(context, settings, "turn", effect.turn), cache=bool(programs[-1].offered), data=data
         )
         return await compose(request, programs)
 

@@ -7,12 +7,14 @@ from pydantic import ValidationError
 
 from agentrun.acts.output import Write
 from agentrun.acts.state import schema_misfit
+from agentrun.runtime import documents, memory
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.loading.source import Source
 from agentrun.schemas import messages
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Mistake, suggest
-from agentrun.schemas.messages import Advisor, Data, Message, MetaMessage, PlanMessage, System, Tools
+from agentrun.schemas.memory import Memory
+from agentrun.schemas.messages import Advisor, Data, Documents, Message, MetaMessage, PlanMessage, System, Tools
 from agentrun.schemas.plan_file import keys_for, mistakes_in
 from agentrun.schemas.registry import Registry
 from agentrun.schemas.shapes import types_of
@@ -25,8 +27,10 @@ _RESERVED_KINDS: Final = frozenset({"env", "secret", "item", "params", "result"}
 _CLASSES: Final[dict[str, type[Message]]] = {
     "advisor": Advisor,
     "data": Data,
+    "documents": Documents,
     "error": messages.ErrorMessage,
     "input": messages.Input,
+    "memory": Memory,
     "meta": MetaMessage,
     "plan": PlanMessage,
     "state": messages.State,
@@ -79,6 +83,9 @@ def read_context(program: Program, source: Source) -> list[tuple[Position, Messa
             if not source.has_all_imports:
                 mistakes[:] = [mistake for mistake in mistakes if mistake.at != ("type",)]
             mistakes += _unknown_keys(message) if message else ()
+        if isinstance(message, Documents | Memory):
+            source.refuse_if_fetched("read files or memory", at)
+            message = None if source.url else message
         if message and (message.enabled or type(message) is Message):
             with source.at(*at):
                 found.append((at, _finished(message, program, is_shorthand=at[0] in ("input", "state"))))
@@ -99,6 +106,10 @@ def _written_messages(program: Program, source: Source) -> Iterator[tuple[Positi
             yield ("advisors", id), _advisor(id, written, program.registry)
     if file.meta:
         yield ("meta",), {"type": "meta", "meta": file.meta}
+    if file.documents:
+        yield ("documents",), {"type": "documents", "paths": file.documents}
+    if file.memory is not None:
+        yield ("memory",), {"type": "memory"} | file.memory.model_dump(exclude_unset=True, by_alias=True)
     if file.mode == "lazy":
         yield ("mode",), {"type": "plan", "mode": "lazy"}
     for index, written in enumerate(file.context):
@@ -132,6 +143,10 @@ def _finished(message: Message, program: Program, *, is_shorthand: bool) -> Mess
             message = message.model_copy(update={"schema_": _object_schema(message, program.named_schemas)})
         except Mistake as mistake:
             raise (mistake if is_shorthand else mistake.under("schema")) from None
+    if isinstance(message, Memory):
+        return memory.prepared(message, program)
+    if isinstance(message, Documents):
+        return documents.prepared(message, program)
     return _finished_data(message) if isinstance(message, Data) else message
 
 

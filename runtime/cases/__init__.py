@@ -1,0 +1,1 @@
+"""The test cases beside a plan."""

@@ -1,0 +1,1 @@
+"""What a model sees: loading, compaction, and explaining both."""

@@ -1,0 +1,1 @@
+"""Plans as a web page and an HTTP API."""

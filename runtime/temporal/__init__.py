@@ -1,0 +1,1 @@
+"""A second driver of the core, on a Temporal cluster."""
