@@ -26,9 +26,8 @@ def to_row(value: Json, wanted: Wanted, place: str = "") -> Row:
         found = wanted.match(keys)
     except Mistake as mistake:
         return Row(value, {}, f"{place}{mistake}")
-    return Row(
-        value, {name: value[keys[index]] for name, index in (found | wanted.others(keys, found)).items()}
-    )
+    names = {keys[index]: name for name, index in (found | wanted.others(keys, found)).items()}
+    return Row(value, {name: value[key] for key, name in names.items()}, names=names)
 
 
 def rows_of_lines(lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:

@@ -18,8 +18,10 @@ from agentrun.schemas.values import Json, JsonObject, to_json, to_text
 class Results:
     """JSON Lines. Each is flushed, so that whoever reads a pipe gets it at once."""
 
-    def __init__(self, stream: BinaryIO) -> None:
+    def __init__(self, stream: BinaryIO, file: Path | None = None) -> None:
         self._stream = stream
+        self.file = file
+        """What they replace when they are closed. If this is set to None, they are dropped."""
 
     def write(self, line: JsonObject) -> None:
         self._stream.write(to_json(line).encode(errors="backslashreplace") + b"\n")
@@ -42,9 +44,9 @@ def open_results(
         is_device = target.is_char_device() or target.is_fifo()
         with _preparing(target):
             stream = stack.enter_context(target.open("wb") if is_device else _spool_beside(target))
-        yield Results(stream)
-        if not is_device:
-            _publish(stream, target, columns, outputs)
+        yield (results := Results(stream, None if is_device else target))
+        if results.file:
+            _publish(stream, results.file, columns, outputs)
 
 
 @contextmanager
@@ -96,7 +98,7 @@ def _cells(value: Json, name: str) -> JsonObject:
 
 def _error(line: JsonObject) -> str:
     if "waiting" in line:
-        return f"waiting: {to_text(line['waiting'])}"
+        return "waiting: " + "; ".join(f"{call['call']} {call['question']}" for call in line["waiting"])
     error = line.get("error") or ""
     return to_text(error.get("message") or error if isinstance(error, dict) else error)
 

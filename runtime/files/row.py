@@ -1,6 +1,6 @@
 """One row of a batch's input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agentrun.schemas.values import JsonObject
 
@@ -13,3 +13,16 @@ class Row:
     """What the plan sees: the schema's inputs, under its names and in its types."""
     error: str | None = None
     """Why this row can't run."""
+    names: dict[str, str] = field(default_factory=dict, compare=False)
+    """The input that each of the record's columns gives, if it gives one."""
+
+    @property
+    def tidied(self) -> JsonObject:
+        """The input and the carried columns, however the file spells them. A bad cell stays as it is."""
+        tidied = {}
+        for column, cell in self.record.items():
+            if (name := self.names.get(column)) is None:
+                tidied[column] = cell
+            elif name in self.input or cell.strip():
+                tidied[name] = self.input.get(name, cell)
+        return tidied

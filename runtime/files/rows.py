@@ -23,9 +23,9 @@ from agentrun.runtime.files.table import Table
 from agentrun.runtime.files.text import BOM, file_error, reading
 from agentrun.runtime.files.workbook import open_workbook
 from agentrun.schemas.errors import Mistake
-from agentrun.schemas.values import Json, JsonObject
+from agentrun.schemas.values import JsonObject
 
-__all__ = ["JSON_LINES", "WORKBOOKS", "Row", "Rows", "open_rows", "read_rows", "row_of"]
+__all__ = ["JSON_LINES", "WORKBOOKS", "Row", "Rows", "includes", "open_rows", "read_rows"]
 
 JSON_LINES: Final = (".jsonl", ".ndjson")
 WORKBOOKS: Final = (".xlsx", ".xlsm")
@@ -43,29 +43,46 @@ class Rows:
     """The input's own headers. Standard input's aren't known."""
     total: int | None = None
     fingerprint: str | None = None
-    """A hash of the file's content, or of the list of a folder's or a glob's paths."""
+    """A hash of the file's content, or of the list of a folder's or a glob's paths. A pipe has none."""
 
     def __iter__(self) -> Iterator[Row]:
         return self._read()
 
 
-def open_rows(source: str, schema: JsonObject | None, given: Collection[str] = ()) -> Rows:
-    """`given` names the inputs that need no column. A fault of the whole source raises PlanError."""
+def open_rows(
+    source: str, schema: JsonObject | None, given: Collection[str] = (), *, without: Path | None = None
+) -> Rows:
+    """`given` names the inputs that need no column, and `without` a file that is no row of its folder.
+
+    A fault of the whole source raises PlanError.
+    """
     wanted, path = Wanted(schema, given), Path(source)
     if source == "-":
-        stream = sys.stdin.buffer
-        return Rows(lambda: rows_of_lines(lines_of_stream(stream, "<stdin>"), wanted), [])
+        return Rows(partial(_from_standard_input, wanted), [])
     with reading(path):
-        if path.is_dir() or (is_pattern(source) and not path.exists()):
-            return _of_files(source, wanted)
+        if _names_many(source):
+            return _of_files(source, wanted, without)
         if path.exists() and not path.is_file():
             return _of_pipe(path, wanted)
     return _of_file(path, source, wanted)
 
 
-def row_of(value: Json, schema: JsonObject | None) -> Row:
-    """A row that comes from Python."""
-    return to_row(value, Wanted(schema))
+def includes(source: str, file: Path) -> bool:
+    """Whether the rows come from this file, or it is one of them."""
+    if source == "-" or not file.is_file():
+        return False
+    paths = files_matching(source) if _names_many(source) else [source]
+    return any(Path(path).exists() and file.samefile(path) for path in paths)
+
+
+def _names_many(source: str) -> bool:
+    return Path(source).is_dir() or (is_pattern(source) and not Path(source).exists())
+
+
+def _from_standard_input(wanted: Wanted) -> Iterator[Row]:
+    """Python aborts at exit if a thread is still waiting on `sys.stdin` itself, so this has its own reader."""
+    with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
+        yield from rows_of_lines(lines_of_stream(stream, "<stdin>"), wanted)
 
 
 def read_rows(path: Path, name: str, wanted: Wanted) -> Rows:
@@ -97,11 +114,14 @@ def _of_pipe(path: Path, wanted: Wanted) -> Rows:
     with path.open("rb") as pipe, NamedTemporaryFile(delete=False) as copy:
         weakref.finalize(wanted, os.unlink, copy.name)  # Every reader of the rows holds `wanted`.
         shutil.copyfileobj(pipe, copy)
-    return _of_file(Path(copy.name), str(path), wanted)
+    return read_rows(Path(copy.name), str(path), wanted)
 
 
-def _of_files(source: str, wanted: Wanted) -> Rows:
-    if not (paths := files_matching(source)):
+def _of_files(source: str, wanted: Wanted, without: Path | None) -> Rows:
+    paths = files_matching(source)
+    if without and without.is_file():
+        paths = [path for path in paths if not without.samefile(path)]
+    if not paths:
         raise file_error(source, "no files are there", "to look inside folders too, write `FOLDER/**/*`")
     rows = _of_records(lambda: (to_row({"path": path}, wanted) for path in paths), source, wanted)
     return replace(rows, fingerprint=hashlib.sha256(os.fsencode("\0".join(paths))).hexdigest())

@@ -77,6 +77,7 @@ class Table:
             _Column(key, index, CellType(wanted.schemas.get(key, {}), wanted.root), spelling)
             for key, index in (found | wanted.others(self._headers, found)).items()
         ]
+        self._names = {self._headers[column.index]: column.name for column in self._inputs}
         self.total, width, last = self._survey(header)
         self.columns = self._headers[:width]
         self._settle_spellings()
@@ -137,7 +138,9 @@ class Table:
                     raise Mistake(f"the cell is empty, but the input `{column.name}` is required")
             except Mistake as mistake:
                 faults.append(f"column `{self._headers[column.index]}`: {mistake}")
-        return Row(record, values, f"line {line.number}, {'; '.join(faults)}" if faults else None)
+        return Row(
+            record, values, f"line {line.number}, {'; '.join(faults)}" if faults else None, self._names
+        )
 
     def _fault_of(self, line: Line) -> str | None:
         width = len(self.columns)

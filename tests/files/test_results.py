@@ -29,14 +29,14 @@ def test_a_table_has_inputs_then_outputs_then_the_error(tmp_path, name):
         {"input": {"text": "a", "error": "old"}, "error": {"type": "Oops", "message": "no"}},
         {"input": {"text": "b\nc"}, "output": {"text": "B", "tags": ["x"], "error": None}},
         {"input": {"text": "d"}, "output": {"ok": True}},
-        {"input": {"text": "e"}, "waiting": "approval"},
+        {"input": {"text": "e"}, "waiting": [{"call": "5:c1", "question": "Run `pay`?"}]},
     ]
     assert table(tmp_path / name, lines, ["text"], ["ok"]) == [
         ["text", "input.error", "ok", "output.text", "tags", "output.error", "error"],
         ["a", "old", "", "", "", "", "no"],
         ["b\nc", "", "", "B", '["x"]', "", ""],
         ["d", "", "true", "", "", "", ""],
-        ["e", "", "", "", "", "", "waiting: approval"],
+        ["e", "", "", "", "", "", "waiting: 5:c1 Run `pay`?"],
     ]
 
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from agentrun.runtime.files.rows import Row, open_rows, row_of
+from agentrun.runtime.files.rows import Row, open_rows
 from agentrun.schemas.errors import PlanError
 
 SCHEMA = {
@@ -192,9 +192,11 @@ def test_a_workbook_gives_the_text_that_its_cells_show():
 
 def test_standard_input_is_json_lines(monkeypatch):
     data = "\n".join(json.dumps(row, ensure_ascii=False) for row in CLEAN).encode("utf-8-sig")
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(data)))
-    source = open_rows("-", SCHEMA)
-    assert (inputs(source), source.total, source.fingerprint) == (CLEAN, None, None)
+    Path("rows").write_bytes(data)
+    with Path("rows").open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        source = open_rows("-", SCHEMA)
+        assert (inputs(source), source.total, source.fingerprint) == (CLEAN, None, None)
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
@@ -220,8 +222,13 @@ def test_the_fingerprint_follows_the_content():
     )
 
 
-def test_a_row_from_python_is_matched_like_any_other():
-    assert row_of({"Order ID": "a", "secret": 1}, SCHEMA).input == {"order_id": "a"}
+def test_a_tidied_row_has_the_inputs_as_read_and_the_other_columns_as_they_are():
+    tidied = [row.tidied for row in rows("Order ID;Note;TOTAL\n007; x ;1,5\n8;;\n9;y;lots")]
+    assert tidied == [
+        {"order_id": "007", "Note": " x ", "total": 1.5},
+        {"order_id": "8", "Note": ""},
+        {"order_id": "9", "Note": "y", "total": "lots"},
+    ]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.json"])

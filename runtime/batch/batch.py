@@ -1,0 +1,163 @@
+"""Rows in, and one result for each out, in order. What runs the rows is up to an engine."""
+
+from collections.abc import AsyncGenerator, AsyncIterable, Awaitable, Callable, Iterable, Mapping
+from contextlib import aclosing, closing
+from dataclasses import dataclass
+from typing import Any, Final, TypeAlias
+
+from anyio.lowlevel import checkpoint
+
+from agentrun.runtime.batch.arrival import RowsMissing, arriving
+from agentrun.runtime.batch.endings import Ending, failed
+from agentrun.runtime.batch.orders import Batching
+from agentrun.runtime.batch.shelf import Shelf
+from agentrun.runtime.batch.tally import Tally
+from agentrun.runtime.core.start import starting_data
+from agentrun.runtime.files.row import Row
+from agentrun.runtime.journal.log import Log
+from agentrun.runtime.launch.job import Job
+from agentrun.schemas.errors import Fatal
+from agentrun.schemas.result import Result, RunError, RunStatus
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.values import JsonObject
+
+RunRows: TypeAlias = Callable[["Batch"], Awaitable[None]]
+"""An engine: it takes every one of `groups`, and gives each to `finish`. It raises Fatal to stop the batch."""
+
+_ROWS_BETWEEN_PAUSES: Final = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """The rows of one Run: a row of a workflow, or those that share an agent's Loop."""
+
+    part: int
+    """Of the journal."""
+    inputs: dict[str, JsonObject]
+    """By instance."""
+
+
+class Batch:
+    def __init__(
+        self,
+        job: Job,
+        rows: Iterable[Row] | AsyncIterable[Row] | None,
+        deliver: Callable[[str, Row, Ending], None],
+        wait_for_room: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        """With no `rows`, they are read from the journal. `wait_for_room` holds the next one back."""
+        self.job, self.batching = job, Batching.of(job.order)
+        self.tally = Tally(self.batching.total)
+        self.usage: Callable[[], Usage] = Usage
+        """The engine replaces this, to tell what has been spent so far."""
+        self.fatal: Fatal | None = None
+        self._rows, self._deliver, self._wait_for_room = arriving(job, rows), deliver, wait_for_room
+        self._open: Shelf[tuple[Row, Ending | None]] = Shelf()
+        """The rows that the engine has, each with how it ended before a resume."""
+        self._early: Shelf[tuple[Row, Ending]] = Shelf()
+        """Those that have ended before their turn."""
+        self._delivered = 0
+        self._reading_fault: Exception | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every row that there will be has been delivered."""
+        return self._delivered == self.tally.total
+
+    async def carry_out(self, run_rows: RunRows) -> None:
+        """However it ends, `result` then says how things stand, and so does the journal."""
+        try:
+            with closing(self._open), closing(self._early):
+                async with aclosing(self._rows):
+                    await run_rows(self)
+            if self._reading_fault:
+                raise self._reading_fault
+        except Fatal as fatal:
+            self.fatal = fatal
+        finally:
+            self._record_end()
+
+    async def groups(self) -> AsyncGenerator[Group, None]:
+        """The work that is left. A row is read only when its group is asked for."""
+        size, number, inputs = self.batching.size, 0, {}
+        while row := await self._next_row():
+            if self._is_for_a_run(number := number + 1, row):
+                inputs[str(number)] = row.input
+            if number % size == 0:
+                if self._has_work(inputs):
+                    yield Group(number - size + 1, inputs)
+                inputs = {}
+            if number % _ROWS_BETWEEN_PAUSES == 0:
+                await checkpoint()
+        if self._has_work(inputs):
+            yield Group(number - number % size + 1, inputs)
+        if self._reading_fault is None or isinstance(self._reading_fault, RowsMissing):
+            self.tally.total = number
+
+    def finish(self, endings: Mapping[str, Ending]) -> None:
+        """By instance, in any order."""
+        for instance, ending in endings.items():
+            if (number := int(instance)) in self._open:
+                row, earlier = self._open.take(number)
+                self._end(number, row, ending, earlier)
+
+    def result(self) -> Result[Any]:
+        tally, fatal = self.tally, self.fatal
+        status: RunStatus = "failed" if tally.failed else "waiting" if tally.waiting else "done"
+        if fatal or not self.is_whole:
+            status = "failed" if fatal else "interrupted"
+        errors = [RunError(None, type(fatal).__name__, str(fatal))] if fatal else []
+        errors = [*tally.errors, *errors]
+        return Result(
+            self.job.order.id, status, None, errors=errors, usage=self.usage(), waiting=tally.questions
+        )
+
+    async def _next_row(self) -> Row | None:
+        """If reading fails, the rows before the fault still run."""
+        if self._wait_for_room:
+            await self._wait_for_room()
+        try:
+            return await anext(self._rows, None)
+        except Exception as error:
+            self._reading_fault = error
+            return None
+
+    def _is_for_a_run(self, number: int, row: Row) -> bool:
+        """A row that is done stays in its group, since the recorded turns of the others may speak of it."""
+        journal = self.job.journal
+        earlier = journal.latest("row", number) if journal and self.job.is_resumed else None
+        if earlier and "output" in earlier:
+            self.tally.earlier += 1
+            self._end(number, row, earlier, earlier)
+        elif complaint := row.error or self._complaint_about(row):
+            self._end(number, row, failed(RunError(None, "BadRow", complaint)), earlier)
+            return False
+        else:
+            self._open.put(number, (row, earlier))
+        return True
+
+    def _complaint_about(self, row: Row) -> str:
+        mistakes = starting_data(self.job.library.root, self.job.order.data, {"": row.input})[1]
+        return "; ".join(map(str, mistakes))
+
+    def _has_work(self, inputs: Mapping[str, JsonObject]) -> bool:
+        return any(int(instance) in self._open for instance in inputs)
+
+    def _end(self, number: int, row: Row, ending: Ending, earlier: Ending | None) -> None:
+        if self.job.journal and ending != earlier:
+            # It can be worked out again from what is recorded, so it may wait for another's commit.
+            self.job.journal.append(number, "row", "", ending)
+            if number % _ROWS_BETWEEN_PAUSES == 0:
+                self.job.journal.commit()
+        self.tally.add(number, ending)
+        self._early.put(number, (row, ending))
+        while (due := self._delivered + 1) in self._early:
+            self._deliver(str(due), *self._early.take(due))
+            self._delivered = due
+
+    def _record_end(self) -> None:
+        if journal := self.job.journal:
+            try:
+                Log(journal, 0, self.job.library.digest).end(self.result(), {}, [])
+            except Fatal as fatal:
+                self.fatal = fatal

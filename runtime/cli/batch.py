@@ -1,0 +1,136 @@
+"""`agentrun PLAN --each ROWS`, and the resume of such a run."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from agentrun.runtime.batch.arrival import RowsMissing
+from agentrun.runtime.batch.batch import Batch, RunRows
+from agentrun.runtime.batch.endings import Ending
+from agentrun.runtime.batch.local import run_locally
+from agentrun.runtime.batch.orders import Batching, batch_order, described, rows_again, rows_for
+from agentrun.runtime.cli import streams
+from agentrun.runtime.cli.flags import Driving
+from agentrun.runtime.cli.logs import log_line
+from agentrun.runtime.cli.outcome import EXIT_STATUS, next_steps
+from agentrun.runtime.cli.progress import Progress, summary
+from agentrun.runtime.cli.signals import until_stopped
+from agentrun.runtime.files.results import Results, open_results
+from agentrun.runtime.files.rows import Row, Rows, includes
+from agentrun.runtime.files.sheets import SEPARATORS
+from agentrun.runtime.launch.job import Job, new_job, record_resume
+from agentrun.runtime.launch.order import Order
+from agentrun.runtime.loading.library import Library
+from agentrun.schemas.errors import PlanError, Problem
+from agentrun.schemas.shapes import keys_of
+from agentrun.schemas.values import JsonObject
+
+
+def start_batch(library: Library, order: Order, driving: Driving, each: str, head: int | None) -> int:
+    _check_out(order, each)
+    rows, options = rows_for(library, order, each), driving.options()
+    order = batch_order(library, order, options, described(rows, each, head))
+    with ExitStack() as stack:
+        results = _open_results(library, order, stack)
+        job = stack.enter_context(new_job(library, order, options))
+        batch = _drive(job, rows, results, driving)
+    return _report(batch, results, driving)
+
+
+def resume_batch(job: Job, driving: Driving) -> int:
+    if (source := Batching.of(job.order).source) and Path(source).is_file():
+        _check_out(job.order, source)
+    rows = rows_again(job)
+    with ExitStack() as stack:
+        results = _open_results(job.library, job.order, stack)
+        record_resume(job)
+        batch = _drive(job, rows, results, driving)
+    return _report(batch, results, driving)
+
+
+def _check_out(order: Order, source: str) -> None:
+    if order.out and includes(source, Path(order.out)):
+        cause = f"the results would replace a file that `--each {source}` reads"
+        raise PlanError(Problem(cause, "give -o another name or folder", order.out))
+
+
+def _open_results(library: Library, order: Order, stack: ExitStack) -> Results:
+    target = Path(order.out) if order.out else streams.results()
+    return stack.enter_context(open_results(target, Batching.of(order).columns, _output_keys(library)))
+
+
+def _output_keys(library: Library) -> list[str]:
+    """As far as they are known beforehand, so that a table has its columns even if every row fails."""
+    program = library.root
+    written = program.returns and program.returns.value
+    return list(written if isinstance(written, dict) else keys_of(program.output))
+
+
+def _engine_for(order: Order) -> RunRows:
+    if order.engine == "temporal":
+        from agentrun.runtime.temporal.batch import run_on_temporal
+
+        return run_on_temporal
+    return run_locally
+
+
+def _drive(job: Job, rows: Rows | None, results: Results, driving: Driving) -> Batch:
+    progress = Progress(driving)
+    is_table = Path(job.order.out or "").suffix.lower() in SEPARATORS
+    shares_terminal = not job.order.out and streams.results().isatty()
+
+    def write(instance: str, row: Row, ending: Ending) -> None:
+        if shares_terminal:
+            progress.make_way()
+        results.write(
+            {"instance": instance, "input": row.record if is_table else row.tidied} | _brief(ending)
+        )
+
+    batch = Batch(progress.watching(job), rows, write)
+    until_stopped(progress.during(batch, batch.carry_out(_engine_for(job.order))))
+    if not batch.is_whole and (file := results.file):
+        # A part must not pass for the whole. The store has it for a resume, and with no store, this is all.
+        keeps_part = job.journal is None and batch.tally.ended
+        results.file = file.with_name(f"{file.stem}.partial{file.suffix}") if keeps_part else None
+    return batch
+
+
+def _brief(ending: Ending) -> JsonObject:
+    if "waiting" not in ending:
+        return ending
+    return {
+        "waiting": [
+            {
+                "call": question["call"]["id"],
+                "tool": question["call"]["tool"],
+                "params": question["call"]["params"],
+                "question": question["text"],
+            }
+            for question in ending["waiting"]
+        ]
+    }
+
+
+def _report(batch: Batch, results: Results, driving: Driving) -> int:
+    result = batch.result()
+    for error in result.errors:
+        log_line(
+            driving, "error", error.message if error.type == "BadRow" else f"{error.message} ({error.type})"
+        )
+    for line in _closing_lines(batch, results, driving):
+        log_line(driving, "", line)
+    return EXIT_STATUS[result.status]
+
+
+def _closing_lines(batch: Batch, results: Results, driving: Driving) -> Iterator[str]:
+    result, tally = batch.result(), batch.tally
+    if unlisted := tally.failed - len(tally.errors):
+        yield f"and {unlisted:,} more rows failed"
+    if not driving.quiet or result.status != "done":
+        yield summary(batch) + (f". The results are in {results.file}" if results.file else "")
+    if result.status != "interrupted":
+        yield from next_steps(result.id, "waiting", result.waiting, driving) if result.waiting else ()
+    if tally.waiting > 1 and driving.store:
+        yield "In place of a Call, --all approves or rejects every one."
+    if result.status in ("failed", "interrupted") and not isinstance(batch.fatal, RowsMissing):
+        yield from next_steps(result.id, result.status, [], driving)
