@@ -21,21 +21,25 @@ store_flag = click.option(
     envvar="AGENTRUN_STORE",
     default=DEFAULT_PATH,
     metavar="FILE",
-    help="The journal's file.",
+    help="The journal's file. AGENTRUN_STORE names one too.",
     show_default=True,
 )
 model_flag = click.option("--model", "-m", metavar="PROVIDER:NAME", help="Use this model for every request.")
 limit_flag = click.option(
-    "--limit", multiple=True, metavar="KEY=VALUE", help="Override one of the plan's limits."
+    "--limit", multiple=True, metavar="KEY=VALUE", help="Override a limit, as in turns=50 or cost=0.25."
 )
 trace_flag = click.option(
-    "--trace", type=FILE, metavar="FILE", help="Append each model request to this file."
+    "--trace", type=FILE, metavar="FILE", help="Append each model request to this file, as JSON."
 )
 input_flag = click.option(
-    "-i", "pairs", multiple=True, metavar="KEY=VALUE", help="An input. KEY=@FILE reads a file."
+    "-i",
+    "pairs",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="One input. KEY=@FILE reads its value from a file.",
 )
 input_file_flag = click.option(
-    "--input", "input_file", metavar="FILE", help="The input as JSON or YAML, or - to read it."
+    "--input", "input_file", metavar="FILE", help="The whole input, as JSON or YAML. - is standard input."
 )
 
 
@@ -60,20 +64,31 @@ class Driving:
         )
 
 
+def _unless_dash(_context: object, _option: object, path: Path | None) -> Path | None:
+    return None if path == Path("-") else path
+
+
 def driving_flags(command: Command) -> Command:
     """They reach the command as one argument, `driving`."""
 
     @model_flag
     @limit_flag
     @click.option("--yes", "-y", is_flag=True, help="Approve every Call.")
-    @click.option("-o", "--out", type=FILE, metavar="FILE", help="Write the result to this file.")
+    @click.option(
+        "-o", "--out", type=FILE, metavar="FILE", callback=_unless_dash, help="Write the result to this file."
+    )
     @click.option("--json", "as_json", is_flag=True, help="Print the whole run as one JSON object.")
     @trace_flag
     @store_flag
-    @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
-    @click.option("--verbose", "-v", count=True, help="Show more: values, requests and thinking.")
+    @click.option("--quiet", "-q", is_flag=True, help="Show only errors and questions.")
     @click.option(
-        "--log-format", type=click.Choice(["text", "json"]), default="text", help="Of standard error."
+        "--verbose", "-v", count=True, help="Show values, requests and thinking. -vv adds the prompts."
+    )
+    @click.option(
+        "--log-format",
+        type=click.Choice(["text", "json"]),
+        default="text",
+        help="With json, each line of standard error is an object.",
     )
     @click.option("--debug", is_flag=True, expose_value=False, help="Show tracebacks.")
     @wraps(command)

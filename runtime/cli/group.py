@@ -4,13 +4,16 @@ import os
 import sys
 import threading
 import traceback
+from contextlib import ExitStack
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import Final, NoReturn
 
 import click
 
 from agentrun.runtime.cli import streams
+from agentrun.runtime.cli.usage import explain_usage
 from agentrun.schemas.errors import Fatal, PlanError, Problem, near_match
 
 COMMANDS: Final = {
@@ -27,7 +30,7 @@ COMMANDS: Final = {
     "reject": ("resume", "Reject waiting Calls, and resume."),
     "answer": ("resume", "Answer a waiting question, and resume."),
     "runs": ("runs", "List the stored runs."),
-    "show": ("runs", "Draw a stored run."),
+    "show": ("show", "Draw a stored run."),
     "prune": ("runs", "Delete stored runs."),
     "export": ("export", "Write a run's trajectory as JSON Lines."),
     "score": ("export", "Give a run a reward."),
@@ -41,53 +44,85 @@ COMMANDS: Final = {
 
 class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
         command: click.Command = getattr(import_module(f"{__package__}.{COMMANDS[cmd_name][0]}"), cmd_name)
         return command
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args[:1] == ["help"]:
+            args = [*args[1:2], "--help"]
         if args and args[0] not in (*COMMANDS, "--help", "-h", "--version"):
-            word = args[0]
-            if word.isalpha() and not Path(word).exists() and (meant := near_match(word, COMMANDS)):
-                raise PlanError(
-                    Problem(f"`{word}` is neither a command nor a file", f"did you mean `{meant}`?")
-                )
+            _refuse_misspelled(args[0])
             args = ["run", *args]
         return super().parse_args(ctx, args)
+
+
+def _refuse_misspelled(word: str) -> None:
+    if not word.isalpha() or Path(word).exists():
+        return
+    files = [name for suffix in ("yaml", "yml", "json") if Path(name := f"{word}.{suffix}").exists()]
+    meant = files[0] if files else near_match(word, COMMANDS)
+    hint = f"did you mean `{meant}`?" if meant else "`agentrun --help` lists the commands"
+    raise PlanError(Problem(f"`{word}` is neither a command nor a file", hint))
 
 
 @click.group(
     cls=Commands,
     subcommand_metavar="PLAN | COMMAND [ARGS]...",
-    context_settings={"help_option_names": ["-h", "--help"]},
+    options_metavar="",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="`agentrun COMMAND --help` says more. With any command, --debug shows tracebacks.",
 )
 @click.version_option(package_name="agentrun-acts", prog_name="agentrun")
 def agentrun() -> None:
-    """Run agents and workflows that are written as YAML."""
+    """Run agents and workflows that are written as YAML.
+
+    \b
+      agentrun init                     write a plan to start from
+      agentrun plan.yaml -i name=Ada    run it
+      agentrun show                     see what it did
+    """
 
 
 def main() -> NoReturn:
     streams.use_utf8()
-    is_debugging = "--debug" in sys.argv[1:]
+    words = sys.argv[1:]
+    with ExitStack() as stack:
+        # It is looked for here, so that it also covers a mistake in the rest of the command.
+        if "--log-format=json" in words or ("--log-format", "json") in pairwise(words):
+            from agentrun.runtime.cli.logs import logging_json
+
+            stack.enter_context(logging_json())
+        status = _dispatch(words)
+    _leave(status)
+
+
+def _dispatch(words: list[str]) -> int:
     try:
-        status = agentrun.main(
-            [word for word in sys.argv[1:] if word != "--debug"], "agentrun", standalone_mode=False
-        )
+        given = [word for word in words if word != "--debug"]
+        return int(agentrun.main(given, "agentrun", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        streams.tell(error.format_message())
+        return 2
     except click.ClickException as error:
-        error.show()
-        status = 2
+        streams.tell_problems([explain_usage(error, words, COMMANDS)])
+        return 2
     except (KeyboardInterrupt, click.Abort):
-        status = 130
+        return 130
     except BrokenPipeError:
-        status = 1
+        return 1
     except Exception as error:
-        if is_debugging:
-            traceback.print_exc()
-        status = _report(error)
-    _leave(status or 0)
+        if "--debug" in words:
+            streams.tell(traceback.format_exc().rstrip())
+        return _report(error)
 
 
 def _report(error: Exception) -> int:

@@ -2,13 +2,18 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import click
 
 from agentrun.runtime.cli import streams
-from agentrun.runtime.cli.flags import Driving
 from agentrun.schemas.errors import Problem
+
+if TYPE_CHECKING:
+    from agentrun.runtime.cli.flags import Driving
 
 
 @cache
@@ -17,29 +22,58 @@ def json_logger() -> Any:
 
     steps: list[Any] = [structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso")]
     steps += [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-    return structlog.wrap_logger(structlog.WriteLogger(sys.stderr), processors=steps)
+    return structlog.wrap_logger(structlog.WriteLogger(streams.messages()), processors=steps).bind()
 
 
-def log_line(driving: Driving, level: str, text: str, **fields: object) -> None:
+def log_json(level: str, event: str, /, **fields: object) -> None:
+    try:
+        getattr(json_logger(), level)(event, **fields)
+    except OSError:  # A run goes on without a reader of its log.
+        streams.discard(streams.messages().fileno())
+
+
+class _JsonChannel(streams.Channel):
+    def tell(self, text: str) -> None:
+        log_json("info", text.strip())
+
+    def write(self, painted: str) -> None:
+        self.tell(click.unstyle(painted))
+
+    def tell_problem(self, problem: Problem) -> None:
+        fields = {"file": problem.file, "line": problem.line, "column": problem.column, "hint": problem.hint}
+        log_json(problem.severity, problem.message, **{key: value for key, value in fields.items() if value})
+
+
+@contextmanager
+def logging_json() -> Iterator[None]:
+    """Every line of standard error is JSON, whoever prints it."""
+    from agentrun.runtime.cli.capture import captured
+
+    def log_printed(lines: list[str]) -> None:
+        for line in lines:
+            log_json("info", "printed", text=line)
+
+    json_logger()
+    with streams.diverted(_JsonChannel()), captured(log_printed):
+        yield
+
+
+def log_line(driving: "Driving", level: str, text: str, **fields: object) -> None:
     """`level` is `error`, `warning`, or empty for progress."""
     if driving.log_format == "json":
-        getattr(json_logger(), level or "info")(text.strip(), **fields)
+        log_json(level or "info", text.strip(), **fields)
     elif level in ("error", "warning"):
         streams.tell_problems([Problem(text, severity="error" if level == "error" else "warning")])
     else:
         streams.tell(text)
 
 
-def report_warnings(problems: Iterable[Problem], driving: Driving) -> None:
-    for problem in () if driving.quiet else problems:
-        if driving.log_format == "json":
-            log_line(driving, "warning", problem.message, place=problem.place, hint=problem.hint)
-        else:
-            streams.tell_problems([problem])
+def report_warnings(problems: Iterable[Problem], driving: "Driving") -> None:
+    streams.tell_problems(() if driving.quiet else problems)
 
 
 class _Handler(logging.Handler):
-    def __init__(self, driving: Driving) -> None:
+    def __init__(self, driving: "Driving") -> None:
         super().__init__()
         self.driving = driving
 
@@ -47,7 +81,7 @@ class _Handler(logging.Handler):
         log_line(self.driving, "warning" if record.levelno >= logging.WARNING else "", self.format(record))
 
 
-def configure_logs(driving: Driving) -> None:
+def configure_logs(driving: "Driving") -> None:
     log = logging.getLogger("agentrun")
     log.handlers, log.propagate = [_Handler(driving)], False
     log.setLevel(

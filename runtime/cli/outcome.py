@@ -1,5 +1,6 @@
 """What the command prints when a run has come to rest."""
 
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,32 +13,36 @@ from agentrun.runtime.files.atomic import check_writable, write_atomically
 from agentrun.runtime.journal.store import default_store
 from agentrun.runtime.launch.job import Job
 from agentrun.runtime.launch.order import Order
-from agentrun.schemas.errors import PlanError, Problem
+from agentrun.schemas.errors import PlanError, Problem, some_of
 from agentrun.schemas.result import Question, Result, describe_errors
-from agentrun.schemas.values import to_json, to_text
+from agentrun.schemas.shapes import describe_type, types_of
+from agentrun.schemas.values import Json, quote, to_text
 
 EXIT_STATUS: Final = {"done": 0, "failed": 1, "waiting": 3, "interrupted": 130}
 _MOST_SHOWN: Final = 20
 
 
 def check_can_write(order: Order) -> None:
+    if not order.out:
+        return
+    out = Path(order.out)
     try:
-        if order.out:
-            check_writable(Path(order.out))
+        check_writable(out)
+        folder = next(parent for parent in out.parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise OSError(0, f"{folder} is {'read-only' if folder.is_dir() else 'not a folder'}")
+        if order.path and out.resolve() == Path(order.path):
+            raise OSError(0, "it is the plan itself")
     except OSError as error:
-        raise PlanError(
-            Problem(f"the result can't be written: {error.strerror}", file=order.out or "")
-        ) from None
+        raise PlanError(Problem(f"the result can't be written: {error.strerror}", file=order.out)) from None
 
 
 def report(result: Result[Any], job: Job, driving: Driving) -> int:
     """Gives the exit status."""
-    if result.status == "done" and job.order.out:
-        text = to_text(result.output)
-        write_atomically(Path(job.order.out), (text if text.endswith("\n") else f"{text}\n").encode())
+    is_unsaved = result.status == "done" and job.order.out and not _save(result.output, job.order.out)
     if driving.as_json:
         streams.print_result(result.as_json())
-    elif result.status == "done" and not job.order.out:
+    elif result.status == "done" and (is_unsaved or not job.order.out):
         streams.print_result(result.output)
     if result.status != "done":
         errors = describe_errors(result) if result.status == "failed" else []
@@ -45,28 +50,54 @@ def report(result: Result[Any], job: Job, driving: Driving) -> int:
             log_line(driving, "error", line)
         for line in next_steps(result.id, result.status, result.waiting, driving):
             log_line(driving, "", line)
-    return EXIT_STATUS[result.status]
+    return EXIT_STATUS["failed" if is_unsaved else result.status]
+
+
+def _save(output: Json, file: str) -> bool:
+    text = to_text(output)
+    try:
+        write_atomically(Path(file), (text if text.endswith("\n") else f"{text}\n").encode(errors="replace"))
+    except OSError as error:
+        cause = f"the result can't be written, so it is printed: {error.strerror}"
+        streams.tell_problems([Problem(cause, file=file)])
+        return False
+    return True
 
 
 def next_steps(run: str, status: str, waiting: Sequence[Question], driving: Driving) -> Iterator[str]:
     """What is waiting, and the commands that go on from here."""
-    is_usual = driving.store is None or driving.store.absolute() == default_store().absolute()
-    store = "" if is_usual else f" --store {shlex.quote(str(driving.store))}"
-    for question in waiting[:_MOST_SHOWN] if status != "interrupted" else ():
-        call, target = question.call, f"{run} {shlex.quote(question.call.id)}"
-        yield f"{call.id} is waiting: {question.text}" + (
-            "" if question.kind == "answer" else f" {to_json(call.params)}"
-        )
-        if driving.store and question.kind == "answer":
-            yield f"  agentrun answer {target} VALUE{store}"
-        elif driving.store:
-            yield f"  agentrun approve {target}{store}"
-            yield f"  agentrun reject {target} --reason TEXT{store}"
-    yield from _more(waiting, f"waiting Calls, which `agentrun show {run}{store}` lists")
+    store, shown = store_words(driving.store), waiting if status != "interrupted" else ()
+    for question in shown[:_MOST_SHOWN]:
+        yield describe_question(question)
+        yield from answering_commands(run, question, store) if driving.store else ()
+    yield from _more(shown, f"waiting Calls, which `agentrun show {run}{store}` lists")
     if driving.store is None and status == "waiting":
         yield "Nothing was stored, so it can't be answered. Run it without --no-store, or approve with --yes."
     elif driving.store and status != "waiting":
         yield f"The run {'failed' if status == 'failed' else 'was stopped'}. To go on: agentrun resume {run}{store}"
+
+
+def store_words(store: Path | None) -> str:
+    """What a command needs at its end to find this store."""
+    is_usual = store is None or store.absolute() == default_store().absolute()
+    return "" if is_usual else f" --store {shlex.quote(str(store))}"
+
+
+def describe_question(question: Question) -> str:
+    if question.kind != "answer":
+        detail = f" {quote(question.call.params, 2000)}"
+    elif choices := question.schema.get("enum"):
+        detail = f" ({some_of(map(to_text, choices))})"
+    else:
+        detail = "" if "string" in types_of(question.schema) else f" ({describe_type(question.schema)})"
+    return f"{question.call.id} is waiting: {question.text}{detail}"
+
+
+def answering_commands(run: str, question: Question, store: str) -> list[str]:
+    target = f"{run} {shlex.quote(question.call.id)}"
+    if question.kind == "answer":
+        return [f"  agentrun answer {target} VALUE{store}"]
+    return [f"  agentrun approve {target}{store}", f"  agentrun reject {target} --reason TEXT{store}"]
 
 
 def _more(items: Sequence[object], name: str) -> list[str]:

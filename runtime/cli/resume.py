@@ -10,13 +10,14 @@ import click
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.drive import drive
 from agentrun.runtime.cli.flags import Driving, driving_flags
-from agentrun.runtime.cli.inputs import read_pairs, read_value
+from agentrun.runtime.cli.inputs import as_typed, read_pairs, read_value
 from agentrun.runtime.cli.logs import configure_logs
 from agentrun.runtime.cli.outcome import check_can_write
 from agentrun.runtime.engine.people import answered, approved, rejected
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.launch.answers import choose, record
 from agentrun.runtime.launch.job import held_run, order_of, record_resume, resumed_job
+from agentrun.schemas.errors import PlanError, Problem
 
 all_flag = click.option("--all", "every", is_flag=True, help="Every Call that is waiting.")
 
@@ -36,7 +37,7 @@ def resume(driving: Driving, run: str | None) -> int:
 @all_flag
 @driving_flags
 def approve(driving: Driving, run: str, calls: tuple[str, ...], pairs: tuple[str, ...], every: bool) -> int:
-    """Approve waiting Calls, and resume."""
+    """Approve waiting Calls, and resume. Without CALL or --all, exactly one must be waiting."""
 
     def give(journal: Journal) -> None:
         chosen = choose(journal, calls, every=every, verb="approve")
@@ -56,10 +57,12 @@ def approve(driving: Driving, run: str, calls: tuple[str, ...], pairs: tuple[str
 @all_flag
 @driving_flags
 def reject(driving: Driving, run: str, calls: tuple[str, ...], reason: str, every: bool) -> int:
-    """Reject waiting Calls, and resume."""
+    """Reject waiting Calls, and resume. Without CALL or --all, exactly one must be waiting."""
 
     def give(journal: Journal) -> None:
-        record(journal, choose(journal, calls, every=every, verb="reject"), lambda _: rejected(reason))
+        record(
+            journal, choose(journal, calls, every=every, verb="reject"), lambda _: rejected(as_typed(reason))
+        )
 
     return _resume(driving, run, give)
 
@@ -69,9 +72,9 @@ def reject(driving: Driving, run: str, calls: tuple[str, ...], reason: str, ever
 @click.argument("words", nargs=-1, required=True, metavar="[CALL] VALUE")
 @driving_flags
 def answer(driving: Driving, run: str, words: tuple[str, ...]) -> int:
-    """Answer a waiting question, and resume."""
+    """Answer a waiting question, and resume. VALUE is read by its schema, and @FILE reads a file."""
     if len(words) > 2:
-        raise click.UsageError("Give one value, in quotes if it has spaces.")
+        raise PlanError(Problem(f"an answer is one value, not {' '.join(words)}", "put it in quotes"))
 
     def give(journal: Journal) -> None:
         chosen = choose(journal, words[:-1], verb="answer")

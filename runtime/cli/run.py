@@ -9,13 +9,14 @@ import click
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.drive import drive
 from agentrun.runtime.cli.flags import FILE, Driving, driving_flags, input_file_flag, input_flag
-from agentrun.runtime.cli.inputs import GivenInput
+from agentrun.runtime.cli.inputs import Check, GivenInput
 from agentrun.runtime.cli.logs import configure_logs, report_warnings
 from agentrun.runtime.cli.outcome import check_can_write
+from agentrun.runtime.core.start import starting_data
 from agentrun.runtime.launch.job import check_input, new_job, new_order
 from agentrun.runtime.launch.lineage import inheritance
 from agentrun.runtime.launch.order import paths_left
-from agentrun.runtime.loading.library import load_library
+from agentrun.runtime.loading.library import Library, load_library
 from agentrun.schemas.errors import PlanError, Problem
 
 
@@ -33,7 +34,12 @@ from agentrun.schemas.errors import PlanError, Problem
 @click.option("--no-latent", is_flag=True, help="Refuse a plan that has latent Tools.")
 @click.option("--from", "origin", metavar="RUN", help="Start from a run's state, meta and conversation.")
 @click.option("--branch", metavar="NAME", help="With --from, go on under a new branch of its version.")
-@click.option("--engine", type=click.Choice(["local", "temporal"]), default="local", help="What runs it.")
+@click.option(
+    "--engine",
+    type=click.Choice(["local", "temporal"]),
+    default="local",
+    help="Run it here, or on a Temporal cluster.",
+)
 @click.option("--no-store", is_flag=True, help="Keep nothing, so that it can't be resumed.")
 @driving_flags
 def run(
@@ -50,9 +56,20 @@ def run(
     engine: Literal["local", "temporal"],
     no_store: bool,
 ) -> int:
-    """Run a plan, and print its result."""
+    """Run a plan, and print its result. `agentrun PLAN` does the same.
+
+    \b
+      agentrun triage.yaml -i ticket=@mail.txt -i order_id=A17
+      agentrun triage.yaml --input ticket.json --model openai:gpt-5-mini
+      agentrun triage.yaml --each tickets.csv -o sorted.csv
+
+    The exit status is 0 for done, 1 for failed, 2 for a bad plan, input or command, 3 for waiting and 130
+    for interrupted.
+    """
     streams.results()
     configure_logs(driving)
+    if each == input_file == "-":
+        raise PlanError(Problem("--each and --input can't both read standard input", "put one in a file"))
     if head is not None and each is None:
         raise PlanError(Problem("--head counts the rows of a batch", "name them with --each"))
     inherited = inheritance(driving.store, origin, branch)
@@ -60,7 +77,7 @@ def run(
         plan, latent=latent, no_latent=no_latent, supplied=paths_left(inherited.get("data", {}))
     )
     report_warnings(library.warnings, driving)
-    given = GivenInput(pairs, input_file, library.root.schemas.get("input"))
+    given = GivenInput(pairs, input_file, library.root.schemas.get("input"), _check_for(library, each))
     order = new_order(library, given.value, inherited).changed(engine=engine)
     order = order.changed(out=driving.out and str(driving.out.absolute()))
     driving = replace(driving, store=None) if no_store else driving
@@ -72,3 +89,8 @@ def run(
     check_can_write(order)
     with new_job(library, order, driving.options()) as job:
         return drive(job, driving)
+
+
+def _check_for(library: Library, each: str | None) -> Check:
+    """A batch's rows supply the rest of the input."""
+    return lambda value: [] if each else starting_data(library.root, {"input": value})[1]

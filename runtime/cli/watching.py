@@ -1,22 +1,52 @@
 """Showing a run on standard error while it goes on."""
 
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
+from agentrun.runtime.cli import look, streams
 from agentrun.runtime.cli.flags import Driving
-from agentrun.runtime.cli.logs import log_line
+from agentrun.runtime.cli.narration import Brief, Records, Verbose
 from agentrun.runtime.launch.job import Job
-from agentrun.runtime.launch.options import Options
-from agentrun.schemas.events import CallEnded, Event
+from agentrun.runtime.launch.options import Listener, Options
+from agentrun.schemas.events import Event, RunEnded
 
 
 @contextmanager
 def watching(job: Job, driving: Driving) -> Iterator[Options]:
-    """The job's options, with a listener that shows progress."""
+    """The job's options, with listeners that show progress, and a prompt if a person is there."""
+    options = job.options
+    if sys.stdin.isatty():
+        from agentrun.runtime.cli.prompt import terminal_prompt
 
-    def show(event: Event) -> None:
-        if isinstance(event, CallEnded):
-            log_line(driving, "", f"{event.call.id} {event.call.tool}: {event.call.status}")
+        options = replace(options, prompt=terminal_prompt(driving))
+    with _listening(driving, is_stored=job.journal is not None) as listeners:
+        yield replace(options, listeners=[*options.listeners, *listeners])
 
-    yield replace(job.options, listeners=[] if driving.quiet else [show])
+
+@contextmanager
+def _listening(driving: Driving, *, is_stored: bool) -> Iterator[list[Listener]]:
+    if driving.quiet or driving.log_format == "json":
+        yield [] if driving.quiet else [Records(driving.verbose)]
+        return
+    started, last_lines = time.monotonic(), []
+
+    def sum_up(event: Event) -> None:
+        if isinstance(event, RunEnded):
+            last_lines.append(look.summary(event.result, time.monotonic() - started, is_stored=is_stored))
+
+    listeners: list[Listener] = [sum_up, Verbose(driving.verbose)] if driving.verbose else [sum_up]
+    with ExitStack() as stack:
+        if streams.is_live(sys.stderr):
+            from agentrun.runtime.cli.board import Board
+            from agentrun.runtime.cli.live import live_screen
+
+            listeners.append(board := Board())
+            stack.enter_context(live_screen(board.draw))
+        elif not driving.verbose:
+            listeners.append(Brief())
+        yield listeners
+    for line in last_lines:
+        streams.channel().write(line)

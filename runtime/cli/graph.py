@@ -1,0 +1,121 @@
+"""`agentrun graph`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final
+
+import click
+
+from agentrun.runtime.cli import streams
+from agentrun.runtime.cli.flags import FILE
+from agentrun.runtime.cli.look import one_line
+from agentrun.runtime.cli.sketch import Box, sketch
+from agentrun.runtime.cli.streams import paint
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.loading.library import load_library
+from agentrun.schemas.errors import some_of
+
+_MERMAID_BRACKETS: Final = {
+    "data": "([{}])",
+    "activity": "[{}]",
+    "latent": "({}):::latent",
+    "delegate": "[[{}]]",
+    "model": "{{{{{}}}}}:::latent",
+    "advisor": ">{}]",
+}
+_DOT_STYLES: Final = {
+    "data": "shape=oval",
+    "activity": "shape=box",
+    "latent": 'shape=box, style="rounded,dashed,filled", fillcolor="#f3e8ff"',
+    "delegate": "shape=box, peripheries=2",
+    "model": 'shape=hexagon, style=filled, fillcolor="#f3e8ff"',
+    "advisor": "shape=note",
+}
+
+
+@click.command()
+@click.argument("plan", type=FILE)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "mermaid", "dot"], case_sensitive=False),
+    default="text",
+    help="Text for a terminal, Mermaid for Markdown, or DOT for Graphviz.",
+)
+def graph(plan: Path, form: str) -> int:
+    """Draw a plan's Calls and the data that flows between them. What a model runs is marked latent."""
+    streams.results()
+    library = load_library(plan)
+    streams.tell_problems(library.warnings)
+    draw = {"text": _as_text, "mermaid": _as_mermaid, "dot": _as_dot}[form]
+    streams.print_lines(draw(library.root, sketch(library.root)))
+    return 0
+
+
+def _as_text(program: Program, boxes: list[Box]) -> Iterator[str]:
+    yield f"{paint(one_line(program.name), 'bold')}: {'an agent' if program.is_agent else 'a workflow'}"
+    for box in boxes:
+        fork, stem = ("└─", "  ") if box is boxes[-1] else ("├─", "│ ")
+        if box.follows.get("model"):
+            fork, stem = "│    may call", "│           "
+        tags = "".join(
+            f" {paint(f'[{tag}]', 'magenta' if tag == 'latent' else 'yellow')}" for tag in box.tags
+        )
+        yield f"{paint(fork, 'dim')} {paint(one_line(box.title), 'bold')}{tags}"
+        for name, text in _facts(box):
+            yield f"{paint(f'{stem}   {name:6}', 'dim')} {one_line(text)}"
+
+
+def _facts(box: Box) -> Iterator[tuple[str, str]]:
+    yield from box.facts
+    yield from (("after", id) for id, reason in box.follows.items() if reason == "serial")
+    for path, sources in box.reads.items():
+        yield "reads", path if sources in ([], ["input"]) else f"{path} ← {some_of(sources)}"
+    if box.writes:
+        yield "writes", box.writes
+
+
+def _label(box: Box) -> list[str]:
+    lines = [box.title, ", ".join(box.tags), *(" ".join(fact) for fact in box.facts)]
+    return [one_line(line, 60) for line in lines if line]
+
+
+def _edges(boxes: list[Box]) -> Iterator[tuple[str, str, str, bool]]:
+    """The source, the target, the label, and whether data flows along it."""
+    for box in boxes:
+        paths = defaultdict(list)
+        for path, sources in box.reads.items():
+            for source in sources:
+                paths[source].append(path)
+        for source, read in paths.items():
+            yield source, box.id, one_line(some_of(read, 3)), True
+        yield from ((id, box.id, reason, False) for id, reason in box.follows.items() if id not in paths)
+
+
+def _as_mermaid(program: Program, boxes: list[Box]) -> Iterator[str]:
+    def quoted(*lines: str) -> str:
+        escaped = (re.sub(r"""["#$%&*:<>\\`|]|\b_|_\b""", lambda m: f"#{ord(m[0])};", line) for line in lines)
+        return f'"{"<br>".join(escaped)}"'
+
+    yield "flowchart TD"
+    for box in boxes:
+        yield f"  {box.id}{_MERMAID_BRACKETS[box.shape].format(quoted(*_label(box)))}"
+    for source, target, label, is_data in _edges(boxes):
+        yield f"  {source} {'-->' if is_data else '-.->'}{label and f'|{quoted(label)}|'} {target}"
+    yield "  classDef latent fill:#f3e8ff,stroke:#7e22ce,color:#000,stroke-dasharray:4 3"
+
+
+def _as_dot(program: Program, boxes: list[Box]) -> Iterator[str]:
+    def quoted(*lines: str) -> str:
+        escaped = (re.sub(r'["\\]', r"\\\g<0>", line).replace("&", "&amp;") for line in lines)
+        return '"' + "\\n".join(escaped) + '"'
+
+    yield f"digraph {quoted(one_line(program.name))} {{"
+    yield '  node [fontname="sans-serif"]; edge [fontname="sans-serif", fontsize=10];'
+    for box in boxes:
+        yield f"  {box.id} [label={quoted(*_label(box))}, {_DOT_STYLES[box.shape]}];"
+    for source, target, label, is_data in _edges(boxes):
+        yield f"  {source} -> {target} [label={quoted(label)}{'' if is_data else ', style=dotted'}];"
+    yield "}"

@@ -1,0 +1,213 @@
+"""Putting a run's questions to the person at the terminal, one at a time."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Final
+
+import anyio
+import click
+
+from agentrun.runtime.cli import look, streams
+from agentrun.runtime.cli.flags import Driving
+from agentrun.runtime.cli.streams import harmless, paint
+from agentrun.runtime.engine.people import Prompt, answered, approved, rejected
+from agentrun.runtime.files.cells import CellType
+from agentrun.runtime.files.text import decode
+from agentrun.schemas.definitions import definitions_of, resolve
+from agentrun.schemas.errors import Mistake
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.result import Question
+from agentrun.schemas.shapes import describe_type, keys_of, schema_at, types_of
+from agentrun.schemas.validation import Validator
+from agentrun.schemas.values import MISSING, Json, JsonObject, to_text
+
+_LONGEST_SHOWN: Final = 20_000
+_VERDICTS: Final = {
+    **dict.fromkeys(["y", "yes", "a", "approve"], "approve"),
+    **dict.fromkeys(["n", "no", "r", "reject"], "reject"),
+    **dict.fromkeys(["e", "edit"], "edit"),
+    **dict.fromkeys(["l", "later"], "later"),
+}
+
+
+def terminal_prompt(driving: Driving) -> Prompt | None:
+    """None unless someone can both see a question and type the answer."""
+    is_attended = sys.stdin.isatty() and streams.messages().isatty()
+    return _Terminal().ask if is_attended and driving.log_format == "text" else None
+
+
+class _Terminal:
+    def __init__(self) -> None:
+        self._floor = anyio.Lock()
+        self._typing: Future[bytes] | None = None
+        self._is_closed = False
+
+    async def ask(self, question: Question) -> Outcome | None:
+        """After the end of the input, every question is left waiting."""
+        async with self._floor:
+            if self._is_closed:
+                return None
+            with streams.channel().aside():
+                try:
+                    _say(f"{look.mark('waiting')} {paint(harmless(question.call.id), 'dim')} ", end="")
+                    _say(paint(harmless(question.text), "bold"))
+                    return await (self._answer if question.kind == "answer" else self._approval)(question)
+                except EOFError:
+                    self._is_closed = True
+                    return None
+
+    async def _approval(self, question: Question) -> Outcome | None:
+        changes: JsonObject = {}
+        may_edit = question.kind == "approve" and bool(_editable(question))
+        if question.call.reasoning:
+            _say(paint(f"  The model says: {look.one_line(question.call.reasoning, 500)}", "dim"))
+        while True:
+            for line in _parameter_lines(question.call.params | changes):
+                _say(line)
+            match await self._verdict(may_edit):
+                case "approve":
+                    return approved(question, changes)
+                case "reject":
+                    return rejected((await self._line("Reason (optional): ")).strip())
+                case "later":
+                    return None
+            changes = await self._edited(question, changes)
+
+    async def _verdict(self, may_edit: bool) -> str:
+        offer = f"Approve? [y]es, [n]o, {'[e]dit, ' if may_edit else ''}[l]ater: "
+        while True:
+            verdict = _VERDICTS.get((await self._line(offer)).strip().lower())
+            if verdict and (may_edit or verdict != "edit"):
+                return verdict
+            _complain("type one of the letters in brackets")
+
+    async def _edited(self, question: Question, changes: JsonObject) -> JsonObject:
+        _say(paint("  Type a new value, or Enter to keep one.", "dim"))
+        while True:
+            edits, params = dict(changes), question.call.params | changes
+            for key in _editable(question):
+                schema, current = schema_at(question.schema, (key,)), params.get(key, MISSING)
+                if (value := await self._value(key, schema, current, is_needed=False)) is not MISSING:
+                    edits[key] = value
+            try:
+                approved(question, edits)
+            except Mistake as mistake:
+                _complain(str(mistake))
+            else:
+                return edits
+
+    async def _answer(self, question: Question) -> Outcome:
+        while True:
+            try:
+                return answered(question, await self._filled(question.schema))
+            except Mistake as mistake:
+                _complain(str(mistake))
+
+    async def _filled(self, schema: JsonObject) -> Json:
+        """An object is asked for field by field."""
+        if not (keys := keys_of(schema)):
+            default = _plain(schema).get("default", MISSING)
+            value = await self._value("Answer", schema, default, is_needed=default is MISSING)
+            return default if value is MISSING else value
+        fields = {}
+        for key in keys:
+            default = _plain(part := schema_at(schema, (key,))).get("default", MISSING)
+            is_needed = default is MISSING and key in _plain(schema).get("required", ())
+            fields[key] = await self._value(key, part, default, is_needed=is_needed)
+        return {key: value for key, value in fields.items() if value is not MISSING}
+
+    async def _value(self, name: str, schema: Json, current: Json, *, is_needed: bool) -> Json:
+        """MISSING if nothing was typed."""
+        schema = schema if isinstance(schema, dict) else {}
+        if description := _plain(schema).get("description"):
+            _say(paint(f"  {look.one_line(str(description), 500)}", "dim"))
+        cell, validator = CellType(schema, schema), Validator(schema)
+        kept = "" if current is MISSING else f" [{look.value_line(current, 40)}]"
+        label = f"{look.one_line(name)}{paint(_expected(cell, schema), 'dim')}{kept}: "
+        while (text := await self._line(label)) or is_needed:
+            try:
+                value = _read(text, cell)
+            except Mistake as mistake:
+                _complain(str(mistake))
+                continue
+            if not (complaint := validator.complaint(value, "it")):
+                return value
+            _complain(complaint)
+        return MISSING
+
+    async def _line(self, label: str) -> str:
+        """A read that a time-out has abandoned serves the next question, since no thread can be stopped."""
+        _say(f"  {label}", end="")
+        if self._typing is None or self._typing.done():
+            self._typing = _start_reading()
+        line = b""
+        try:
+            line = await asyncio.wrap_future(self._typing)
+        finally:
+            if not line.endswith(b"\n"):
+                _say("")
+        if not line.endswith(b"\n"):
+            raise EOFError
+        return decode(line).rstrip("\r\n")
+
+
+def _start_reading() -> Future[bytes]:
+    typing: Future[bytes] = Future()
+    typing.set_running_or_notify_cancel()
+
+    def read() -> None:
+        line = b""
+        with suppress(OSError):  # Unbuffered, because Python can't exit while a thread holds a buffer's lock.
+            line = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer).readline()
+        typing.set_result(line)
+
+    threading.Thread(target=read, daemon=True).start()
+    return typing
+
+
+def _say(painted: str, end: str = "\n") -> None:
+    with suppress(OSError):
+        click.echo(painted + end, streams.messages(), nl=False, color=streams.has_colour(streams.messages()))
+
+
+def _complain(cause: str) -> None:
+    _say(f"  {paint(harmless(cause), 'red')}")
+
+
+def _plain(schema: Json) -> JsonObject:
+    return resolved if isinstance(resolved := resolve(schema, definitions_of(schema)), dict) else {}
+
+
+def _editable(question: Question) -> list[str]:
+    keys = dict.fromkeys([*keys_of(question.schema), *question.call.params])
+    return [key for key in keys if not _plain(schema_at(question.schema, (key,))).get("readOnly")]
+
+
+def _expected(cell: CellType, schema: JsonObject) -> str:
+    if cell.choices:
+        return f" ({look.one_line(', '.join(map(to_text, cell.choices)), 300)})"
+    if cell.takes_text:
+        return ""
+    examples = {"boolean": "y or n", "array": "a list, as in [a, b]", "object": "an object, as in {a: 1}"}
+    return f" ({examples.get('/'.join(types_of(schema))) or describe_type(schema)})"
+
+
+def _read(text: str, cell: CellType) -> Json:
+    if not text:
+        raise Mistake("this needs an answer", "Ctrl-D leaves it for later")
+    return cell.read(text)
+
+
+def _parameter_lines(params: JsonObject) -> Iterator[str]:
+    """In full, since a person answers for all of it."""
+    for key, value in params.items():
+        text = to_text(value) if value != "" else '""'
+        if len(text) > _LONGEST_SHOWN:
+            text = f"{text[:_LONGEST_SHOWN]}… and {look.count(len(text) - _LONGEST_SHOWN, 'more character')}"
+        lines = harmless(text).split("\n")
+        yield f"    {paint(look.one_line(key) + ':', 'cyan')} {lines[0] if len(lines) == 1 else ''}"
+        yield from (f"      {paint('│', 'dim')} {line}" for line in (lines if len(lines) > 1 else ()))
