@@ -11,6 +11,7 @@ from agentrun.schemas.messages import Data, Message
 from agentrun.schemas.request import Attachment, Request
 from agentrun.schemas.shapes import schema_at
 from agentrun.schemas.values import (
+    DataPath,
     Json,
     JsonObject,
     merge,
@@ -34,12 +35,16 @@ def show(message: Data, request: Request) -> Request:
     if message.data == {} and not (message.call or message.schema_ or message.description):
         return request
     value, request = attach(message.data, message.schema_, request)
-    owner = "" if message.instance is None else f"Instance {to_json(message.instance)}: "
-    verb = _VERBS.get(message.method, "was merged with") if message.turn is not None else "="
-    lines = [f"{owner}†{spell((message.kind, *message.path))} {verb} {to_json(value)}", message.description]
+    lines = [f"{heading(message, (message.kind, *message.path))} {to_json(value)}", message.description]
     if message.schema_:
         lines.append(f"Schema: {to_compact_json(message.schema_)}")
     return request.with_text("\n".join(filter(None, lines)))
+
+
+def heading(message: Data, path: DataPath) -> str:
+    owner = "" if message.instance is None else f"Instance {to_json(message.instance)}: "
+    verb = _VERBS.get(message.method, "was merged with") if message.turn is not None else "="
+    return f"{owner}†{spell(path)} {verb}"
 
 
 def attach(value: Json, schema: Json, request: Request) -> tuple[Json, Request]:

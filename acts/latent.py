@@ -25,6 +25,8 @@ class LatentCall:
     """The output paths to pick from, if there is a choice."""
     complaint: str = ""
     """What was wrong with the last answer."""
+    left_out: tuple[str, ...] = ()
+    """The plan's messages that aren't loaded for it, by name. All the Calls of a pack agree on these."""
 
 
 class Pack(Message):

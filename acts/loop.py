@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from typing import Final
 
+from agentrun.acts.data import attach
 from agentrun.acts.output import Write
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import ErrorMessage
 from agentrun.schemas.request import Request
 from agentrun.schemas.result import CallRecord
-from agentrun.schemas.values import Json, JsonObject, to_json, to_text
+from agentrun.schemas.values import Json, JsonObject, clip, to_json, to_text
 
 REPEATS: Final = 3
 """This many turns in a row with the same Calls and results stop the Loop."""
 EARLIER_RUN: Final = -1
 """The turn of a message that was carried over from another run."""
+LOAD: Final = "std.load"
+_LONGEST_REMARK: Final = 4000
+_LONGEST_CARRIED: Final = 8000
 
 
 @Handler.register("error")
@@ -26,9 +30,14 @@ def error(message: ErrorMessage, request: Request) -> Request:
     return request.with_text(f"Error{f' in {to_text(call)}' if call else ''}: {to_text(cause)}")
 
 
-def plan_message(records: Sequence[CallRecord], written: Sequence[Json] = ()) -> JsonObject:
-    progress = [{"id": r.id, "tool": r.tool, "status": r.status, "note": r.note} for r in records]
-    return {"type": "plan", "plan": list(written), "_progress": progress}
+def plan_entry(record: CallRecord, decision: str | None) -> JsonObject:
+    entry = {"id": record.id, "tool": record.tool, "status": record.status}
+    said = {"note": record.note, "decision": decision}
+    return entry | {key: clip(text, _LONGEST_REMARK) for key, text in said.items() if text}
+
+
+def plan_message(entries: list[JsonObject], written: list[Json], *, is_brief: bool) -> JsonObject:
+    return {"type": "plan", "plan": written, "_progress": entries, "_brief": is_brief}
 
 
 def data_message(write: Write, record: CallRecord) -> JsonObject:
@@ -46,7 +55,8 @@ def data_message(write: Write, record: CallRecord) -> JsonObject:
 
 def error_message(cause: JsonObject, record: CallRecord | None = None) -> JsonObject:
     call = record and {"id": record.id, "_tool": record.tool}
-    return {"type": "error", "data": {"call": call, "error": cause}}
+    shown = cause | {"message": clip(cause["message"], _LONGEST_REMARK)}
+    return {"type": "error", "data": {"call": call, "error": shown}}
 
 
 def reply_error(reason: str) -> JsonObject:
@@ -55,9 +65,22 @@ def reply_error(reason: str) -> JsonObject:
 
 def carried(input: Json, history: Sequence[JsonObject]) -> list[JsonObject]:
     """A conversation as a later run sees it. What belongs to this run alone is left out."""
-    asked = [{"type": "text", "text": f"An earlier input: {to_json(input)}"}] if input else []
-    kept = [message for message in history if message["type"] != "meta" and "advisors" not in message]
-    return [message | {"_turn": EARLIER_RUN} for message in [*asked, *kept]]
+    kept = [_recalled("An earlier input", input)] if input else []
+    for message in history:
+        if message["type"] == "data":  # No reference can reach it any more, whereas the state goes on.
+            kept.append(
+                _recalled(f"{message.get('_call') or message.get('kind', 'data')} gave", message.get("data"))
+            )
+        elif message["type"] not in ("input", "meta", "state") and "advisors" not in message:
+            kept.append(message)
+    return [message | {"_turn": EARLIER_RUN} for message in kept]
+
+
+def _recalled(label: str, value: Json) -> JsonObject:
+    return {
+        "type": "text",
+        "text": f"{label}: {clip(to_json(attach(value, None, Request())[0]), _LONGEST_CARRIED)}",
+    }
 
 
 def footprint(written: Sequence[Json], records: Sequence[CallRecord], problem: str | None) -> Json:

@@ -8,9 +8,10 @@ from agentrun.schemas.values import JsonObject, to_json
 
 @Handler.register("plan")
 def plan(message: PlanMessage, request: Request) -> Request:
-    """The Calls themselves are left out when the model's own reply has just shown them."""
     if message.progress:
-        written = [to_json(call) for call in message.plan] or [entry["tool"] for entry in message.progress]
+        written = (
+            [entry["tool"] for entry in message.progress] if message.is_brief else map(to_json, message.plan)
+        )
         lines = [_line(entry, call) for entry, call in zip(message.progress, written, strict=True)]
     else:
         lines = [f"pending: {to_json(call)}" for call in message.plan]

@@ -10,6 +10,7 @@ from agentrun.schemas.activity import Activity
 from agentrun.schemas.call import Branch, Call, Context, Reject
 from agentrun.schemas.errors import PlanError, Retry
 from agentrun.schemas.handler import Handler
+from agentrun.schemas.loader import Item, Loader
 from agentrun.schemas.messages import Advisor, Data, Message
 from agentrun.schemas.model import Finish, Model, ModelError, Thinking
 from agentrun.schemas.request import Request
@@ -29,6 +30,8 @@ __all__ = [
     "Data",
     "Finish",
     "Handler",
+    "Item",
+    "Loader",
     "Message",
     "Model",
     "ModelError",

@@ -8,11 +8,24 @@ from agentrun.schemas.activity import Activity
 from agentrun.schemas.registry import Registration, by_module
 
 _ACTS = (
-    *("activity", "advisor", "call", "data", "delegate", "expressions", "input", "instancing", "latent"),
-    *("loop", "meta", "output", "plan", "request", "scopes", "state", "text", "tool", "variables"),
+    *(
+        "activity",
+        "advisor",
+        "call",
+        "data",
+        "delegate",
+        "digest",
+        "expressions",
+        "input",
+        "instancing",
+        "latent",
+    ),
+    *("loader", "loop", "meta", "output", "plan", "request", "scopes", "state", "text", "tool", "variables"),
 )
 _MODULES = (
     *(f"agentrun.acts.{act}" for act in _ACTS),
+    "agentrun.runtime.context.catalogue",
+    "agentrun.runtime.context.skills",
     "agentrun.runtime.documents",
     "agentrun.runtime.memory",
     "agentrun.runtime.std",

@@ -1,18 +1,19 @@
 """Estimates of size in tokens, for when no provider has counted."""
 
+from collections.abc import Sequence
 from typing import Final
 
 from agentrun.schemas.request import Request
 from agentrun.schemas.values import to_compact_json
 
-_BYTES_PER_TOKEN: Final = 4
+BYTES_PER_TOKEN: Final = 4
 _PER_MESSAGE: Final = 4
 _PER_ATTACHMENT: Final = 1500
 
 
 def count_tokens(text: str) -> int:
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
-    return -(-size // _BYTES_PER_TOKEN)
+    return -(-size // BYTES_PER_TOKEN)
 
 
 def count_request(request: Request) -> int:
@@ -20,3 +21,13 @@ def count_request(request: Request) -> int:
     return (
         messages + count_tokens(to_compact_json(request.schema)) + _PER_ATTACHMENT * len(request.attachments)
     )
+
+
+def corrected(estimate: int, counted: Sequence[int] | None) -> int:
+    """An estimate, given an earlier one and what the provider counted for that request.
+
+    A count of under half is no count of the whole request: some servers leave out what they have cached.
+    """
+    if not counted or (ratio := counted[1] / counted[0]) < 0.5:
+        return estimate
+    return int(max(counted[1] + (estimate - counted[0]) * min(ratio, 3), estimate * 0.8))

@@ -3,10 +3,11 @@
 A resumed run first replays the events of what was recorded, apart from its model requests.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from agentrun.schemas.request import Purpose
+from agentrun.schemas.loader import Decision
+from agentrun.schemas.request import Change, Purpose
 from agentrun.schemas.result import CallRecord, Question, Result
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import JsonObject
@@ -73,6 +74,8 @@ class RequestStarted:
     calls: tuple[str, ...]
     """The latent Calls that it answers, or the Call whose delegate is taking a turn."""
     turn: int
+    loop: str = ""
+    """What the ids of the Loop's Calls begin with, which tells Loops apart."""
 
 
 @dataclass(slots=True)
@@ -88,6 +91,9 @@ class RequestEnded:
     exchange: JsonObject
     """`purpose`, `model`, `config`, `messages`, `schema` and `reply`."""
     error: str | None = None
+    decisions: tuple[Decision, ...] = ()
+    """What the loader left out or let in, and why."""
+    changes: tuple[Change, ...] = field(default=(), repr=False)
 
 
 Event: TypeAlias = (

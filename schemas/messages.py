@@ -100,7 +100,9 @@ class PlanMessage(Message):
     plan: list[Any] = Field(default_factory=list)
     mode: Literal["eager", "lazy"] | None = None
     progress: list[JsonObject] = Field(default_factory=list, alias="_progress")
-    """Set by the Loop: each Call's `id`, `tool`, `status` and `note`."""
+    """Set by the Loop: each Call's `id`, `tool`, `status`, `note` and a person's `decision`."""
+    is_brief: bool = Field(default=False, alias="_brief")
+    """Set by the Loop when the model's own reply has just shown the Calls."""
 
 
 class Documents(Message):

@@ -35,6 +35,20 @@ class Attachment:
     """A base64 `data:` URL."""
 
 
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What one handler did to a Request."""
+
+    type: str
+    added: int
+    """How many messages."""
+    rewrote: bool
+    """Whether it changed messages that were there."""
+    schemas: tuple[JsonObject, JsonObject]
+    configs: tuple[Mapping[str, Json], Mapping[str, Json]]
+    """Each before and after."""
+
+
 def empty_schema() -> JsonObject:
     return {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
@@ -58,6 +72,8 @@ class Request:
     data: Mapping[str, Json] = field(default_factory=dict)
     """In a turn, the global data by kind, as it is now."""
     decisions: tuple[Decision, ...] = ()
+    changes: tuple[Change, ...] = field(default=(), repr=False, compare=False)
+    """Filled in once all the handlers have run."""
 
     def with_schema(self, schema: JsonObject) -> Self:
         return replace(self, schema=schema)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from agentrun.schemas.registry import register
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.validation import Validator, with_defaults
-from agentrun.schemas.values import Json, JsonObject, to_compact_json
+from agentrun.schemas.values import Json, JsonObject, merge, to_compact_json
 
 Via: TypeAlias = Literal["activity", "latent", "delegate"]
 
@@ -76,6 +76,12 @@ class Tool:
             "properties": self.unbound(self.parameters.get("properties", {})),
             "required": [key for key in self.parameters.get("required", ()) if key not in self.bind],
         }
+
+    @cached_property
+    def editable_parameters(self) -> Json:
+        """For a person who approves a Call, and sees the bound ones without being able to change them."""
+        bound = {key: {"readOnly": True} for key in self.bind}
+        return merge(self.parameters, {"properties": bound}) if bound else self.parameters
 
     def unbound(self, params: JsonObject) -> JsonObject:
         return {key: value for key, value in params.items() if key not in self.bind}

@@ -46,10 +46,13 @@ def to_text(value: Json) -> str:
     return value if isinstance(value, str) else to_json(value)
 
 
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: max(limit - 1, 0)]}…"
+
+
 def quote(value: Json, limit: int = 80) -> str:
     """A value short enough for an error message."""
-    text = to_json(value[:limit] if isinstance(value, str | list) else value)
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    return clip(to_json(value[:limit] if isinstance(value, str | list) else value), limit)
 
 
 def type_of(value: Json) -> str:

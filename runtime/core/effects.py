@@ -37,6 +37,8 @@ class AskLatent:
     order: tuple[int, ...] = ()
     retries: int = 0
     timeout: float | None = None
+    left_out: tuple[str, ...] = ()
+    """The plan's messages that aren't loaded for it, by name."""
 
 
 @dataclass(slots=True)
@@ -46,11 +48,13 @@ class TakeTurn:
     | Progress | Means |
     |---|---|
     | `references`, `operators`, `unseen` | What the schema offers, and the paths that weren't shown in full |
-    | `history`, and perhaps `opening` | These replace the Loop's own from now on |
+    | `history` | The log was folded: this replaces it, and `data` replaces `opening` |
+    | `memo`, beside either of those | What the next turn is to be given as its own |
     | `call`, `problem`, `inline` | A complete Call, why the schema refuses it, and whether it offers `_output` |
 
     The outcome's value has the reply's `text`, the `solution` as far as it could be read, the `problem`
-    that spoils all of it, whether it `is_final` or its output is `set_aside`, and the `messages` from callbacks.
+    that spoils all of it, whether it `is_final` or its output is `set_aside`, the `messages` from callbacks,
+    and the request's tokens as they were estimated and `counted`.
     """
 
     key: str
@@ -65,6 +69,16 @@ class TakeTurn:
     """The fields of the `request` message."""
     model: ModelSettings | None = None
     parent: str | None = None
+    loop: str = ""
+    """What the ids of its Calls begin with, which tells Loops apart."""
+    asked: list[tuple[int, str]] = field(default_factory=list)
+    """The names that `std.load` was given, each with its turn."""
+    memo: JsonObject = field(default_factory=dict)
+    """What the loader has sent, and how far compaction has gone."""
+    counted: list[int] | None = None
+    """The last request's tokens, as estimated and as the provider counted them."""
+    is_alone: bool = False
+    """No Call will run and no turn will follow, so the model can't fetch what is left out."""
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agentrun.acts.call import PlannedCall
+from agentrun.acts.loader import Occasion, left_out
 from agentrun.runtime.core.delegation import run_delegate
 from agentrun.runtime.core.effects import Verdict
 from agentrun.runtime.core.graph import Graph, Node
@@ -53,6 +54,8 @@ class Frame:
     children: defaultdict[Node, list["Frame"]] = field(default_factory=lambda: defaultdict(list))
     unseen: Sequence[DataPath] = ()
     """The paths that the model wasn't shown in full in this turn."""
+    asked: list[tuple[int, str]] = field(default_factory=list)
+    """The names that `std.load` has been given, each with its turn."""
     loop: Loop | None = None
     listed: int = 0
     """How many ids it has given out."""
@@ -142,6 +145,13 @@ class Frame:
         if call.tool is None:
             return False
         return call.tool.serial or (call.by_model and call.name in self.program.serial_for_models)
+
+    def left_out(self, record: CallRecord) -> tuple[str, ...]:
+        """For a latent Call. It is decided from before the Call's list began, so that timing has no say."""
+        if not self.program.has_messages_to_load:
+            return ()
+        asked = {name for turn, name in self.asked if turn < record.turn}
+        return left_out(self.program.context, Occasion([self.data[record.instance]], asked))
 
     def key_for(self, identity: Json) -> str:
         return self.run.key_for(self.key, identity, self.attempt)

@@ -25,22 +25,6 @@ _MOST_EDGES_SHOWN: Final = 100
 class Node:
     """One Call, for one instance."""
 
-    __slots__ = (
-        *(
-            "call",
-            "cycle",
-            "ended",
-            "failure",
-            "guards",
-            "index",
-            "is_held",
-            "is_inline",
-            "is_rejected",
-            "poison",
-        ),
-        *("previous", "reads", "record", "scopes", "timelines", "unwritten", "writes"),
-    )
-
     def __init__(self, call: PlannedCall, record: CallRecord, index: int) -> None:
         self.call, self.record, self.index = call, record, index
         self.reads: dict[DataPath, View] = {}
@@ -60,6 +44,8 @@ class Node:
         self.failure: Failure | None = None
         """Set only if nothing caught it."""
         self.poison: Node | None = None
+        self.decision: str | None = None
+        """What a person said about it."""
         self.is_inline = self.is_rejected = False
 
     def end(self, writes: Sequence[Write]) -> None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Final, Literal
 
 from agentrun.acts.delegate import input_for
+from agentrun.acts.loop import LOAD
 from agentrun.acts.output import spell_alternative
 from agentrun.runtime.core.effects import AskLatent, AskPerson, Effect, RunActivity
 from agentrun.runtime.core.graph import Node
@@ -71,7 +72,10 @@ class Invocation:
         if tool.activity == ASK:
             return self._checked(await self._ask())
         if tool.activity:
-            return await self._run_activity()
+            outcome = await self._run_activity()
+            if tool.activity == LOAD:
+                self.frame.asked.append((record.turn, self.params["name"]))
+            return outcome
         if not is_edited and self._has_sound_inline_result():
             node.is_inline = True
             return self._checked(Outcome(node.call.inline))
@@ -109,7 +113,8 @@ class Invocation:
         if not isinstance(effect, AskPerson):
             self.note_time(outcome.started, outcome.ended)
         if error := outcome.error:
-            self.node.is_rejected |= isinstance(effect, AskPerson)
+            if isinstance(effect, AskPerson):
+                self.node.is_rejected, self.node.decision = True, f"a person rejected it: {error['message']}"
             raise Failure(error["type"], error["message"], error.get("status"), (effect.key,))
         return outcome
 
@@ -133,13 +138,15 @@ class Invocation:
             need = "if_risky"
         elif not self.frame.run.start.confirming:
             return False
-        question = Question("approve", self._call(), self.tool.parameters)
+        question = Question("approve", self._call(), self.tool.editable_parameters)
         return await self._approval(
             AskPerson(f"{self.key}?", self.frame.program.address, question, need, self.key)
         )
 
     async def _approval(self, effect: AskPerson) -> bool:
         edited = (await self._perform(effect)).value
+        if effect.need == "always" or self.frame.program.risky.get(self.tool.name):
+            self.node.decision = self.node.decision or "approved"
         if edited is None or equal(edited, self.params):
             return False
         edited |= {key: self.params[key] for key in self.tool.bind}
@@ -147,7 +154,7 @@ class Invocation:
             (at, name) for at, name in self.secrets if value_at(edited, at) == value_at(self.params, at)
         )
         self._take(edited)
-        self.node.record.note = (
+        self.node.decision = self.node.record.note = (
             f"a person changed the parameters to {to_json(self.tool.unbound(self.params))}"
         )
         return True
@@ -172,7 +179,7 @@ class Invocation:
         while (outcome := await self._perform(effect)).form == "unknown":
             attempt += 1
             key = f"{self.key}#{attempt}"
-            question = Question("repeat", self._call(), self.tool.parameters)
+            question = Question("repeat", self._call(), self.tool.editable_parameters)
             await self._approval(AskPerson(f"{key}?", frame.program.address, question, subject=key))
             effect = replace(effect, key=key, call=self._call(), secrets=self.secrets)
         return outcome
@@ -183,7 +190,9 @@ class Invocation:
         except Mistake as mistake:
             raise Failure("BadParameters", str(mistake)) from None
         question = Question("answer", self._call(), schema)
-        return await self._perform(AskPerson(self.key, self.frame.program.address, question))
+        outcome = await self._perform(AskPerson(self.key, self.frame.program.address, question))
+        self.node.decision = f"a person answered {to_json(outcome.value)}"
+        return outcome
 
     def _alternatives(self) -> tuple[str, ...]:
         choices = self.node.call.destination.choices
@@ -217,6 +226,7 @@ class Invocation:
             (*frame.order, node.index, self.item or 0),
             node.call.retries,
             node.call.timeout,
+            frame.left_out(node.record),
         )
         outcome = await self._perform(effect)
         node.record.properties = outcome.properties

@@ -72,7 +72,8 @@ class Lifecycle:
             await self._remember(latest)
             if await reader.is_true(call.until):
                 break
-        return writes
+        taken = {write.path for write in latest}  # Earlier rounds may have taken another alternative.
+        return [write for write in writes if write.path in taken]
 
     async def _round(self, number: int) -> list[Write]:
         if self.call.each is None:

@@ -32,6 +32,8 @@ class Loop:
         self.turn = 0
         self.opening = data_messages(opening)
         self.history: list[JsonObject] = list(start.history) if is_root else []
+        self.memo: JsonObject = {}
+        self._counted: list[int] | None = None
         self.solutions: list[JsonObject] = []
         self.votes: list[dict[str, float]] = []
         self.meta = (start.meta if is_root else None) or frame.program.meta
@@ -91,6 +93,10 @@ class Loop:
             self.answers.request(),
             frame.model,
             frame.parent,
+            self.prefix,
+            list(frame.asked),
+            self.memo,
+            self._counted,
         )
         turn = Turn(self, effect)
         await turn.take()
@@ -102,6 +108,7 @@ class Loop:
         self._tell([{"type": "text", "role": "assistant", "text": reply["text"] or "(no reply)"}])
         self._tell(self._report(turn.nodes))
         self._tell([told.reply_error(complaint)] if complaint else [])
+        self._counted = reply["counted"] or self._counted
         self._take_messages(reply["messages"])
         self._take_meta(turn)
         self._take_advice(turn)
@@ -120,7 +127,12 @@ class Loop:
         if not nodes:
             return []
         records = [replace(node.record, id=node.record.id.removeprefix(self.prefix)) for node in nodes]
-        messages = [told.plan_message(records, [node.call.written for node in nodes] if show_calls else [])]
+        entries = [
+            told.plan_entry(record, node.decision) for node, record in zip(nodes, records, strict=True)
+        ]
+        messages = [
+            told.plan_message(entries, [node.call.written for node in nodes], is_brief=not show_calls)
+        ]
         for node, record in zip(nodes, records, strict=True):
             messages += [told.data_message(write, record) for write in node.writes]
             if node.failure and record.error:

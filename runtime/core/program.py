@@ -38,6 +38,8 @@ class Program:
     context: tuple[Message, ...] = ()
     tools: dict[str, Tool] = field(default_factory=dict)
     """Those in the context, and the activities that the plan calls without declaring."""
+    helpers: dict[str, Tool] = field(default_factory=dict)
+    """`std.read` and `std.load`, which the loader offers when they are of use."""
     calls: list[PlannedCall] = field(default_factory=list)
     returns: Template | None = None
     output: JsonObject | None = None
@@ -62,6 +64,15 @@ class Program:
     @cached_property
     def offered(self) -> dict[str, Tool]:
         return tools_in(self.context)
+
+    @cached_property
+    def callable_by_model(self) -> dict[str, Tool]:
+        """A turn's schema offers some of these."""
+        return self.helpers | self.offered
+
+    @cached_property
+    def has_messages_to_load(self) -> bool:
+        return any(message.load is not None for message in self.context)
 
     @cached_property
     def is_lazy(self) -> bool:

@@ -34,6 +34,7 @@ class Run:
         program = programs[ROOT]
         data, _ = starting_data(program, start.data, start.rows)
         self.root = Frame(self, program, data, (ROOT,), program.model, program.output)
+        self.root.order = tuple(map(int, start.rows))[:1]  # Rows share packs, which show them in order.
         if start.rows and program.is_agent:
             self.root.key = next(iter(start.rows))
         self.machine.spawn(self._execute(), None)
@@ -78,8 +79,8 @@ class Run:
         if self.failure and not isinstance(self.failure, CallsFailed):
             errors.append(RunError(None, self.failure.type, self.failure.message))
         place = {record.id: number for number, record in enumerate(calls)} if not self.is_finished else {}
-        waiting = sorted(self.questions().values(), key=lambda question: place.get(_owners(question)[-1], 0))
-        for id in {id for question in waiting for id in _owners(question) if id in place}:
+        waiting = sorted(self.questions().values(), key=lambda question: place.get(owners(question)[-1], 0))
+        for id in {id for question in waiting for id in owners(question) if id in place}:
             calls[place[id]].status = "waiting"
         return Result(
             self.start.id,
@@ -101,7 +102,7 @@ class Run:
         return self.root.program.meta and stamped(self.root.program.meta, self.start.time)
 
 
-def _owners(question: Question) -> list[str]:
+def owners(question: Question) -> list[str]:
     """The ids that a question's own id begins with: its Call, after those that delegated to it."""
     id = question.call.id
     return [id[:end] for end, character in enumerate(id + ".") if character in "./~^"]

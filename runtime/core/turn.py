@@ -54,11 +54,12 @@ class Turn:
         await frame.finish_graph()
 
     def _hear(self, progress: JsonObject) -> None:
+        self.loop.memo = progress.get("memo", self.loop.memo)
         if "call" in progress:
             self._add(progress)
         elif "history" in progress:
             self.loop.history = list(progress["history"])
-            self.loop.opening = progress.get("opening", self.loop.opening)
+            self.loop.opening = self.effect.data
         else:
             self.voice = Voice(True, progress["references"], progress["operators"])
             self.frame.unseen = [tuple(path) for path in progress["unseen"]]
@@ -66,7 +67,7 @@ class Turn:
     def _add(self, progress: JsonObject) -> None:
         frame = self.frame
         frame.listed += 1
-        call = read_call(progress["call"], frame.program.offered, self.voice)
+        call = read_call(progress["call"], frame.program.callable_by_model, self.voice)
         if problem := progress["problem"]:
             call.mistakes[:] = [Mistake(problem)]
         if call.instance is not None and call.instance not in frame.instances:

@@ -7,7 +7,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from agentrun.runtime.engine.secrets import masked, revealed
 from agentrun.runtime.models.budget import Budget
 from agentrun.runtime.signatures import signature_of
 from agentrun.schemas.activity import ActivityError
-from agentrun.schemas.call import Branch
+from agentrun.schemas.call import Branch, Call
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.messages import Data
@@ -49,6 +49,8 @@ class Activities:
         self._threads = anyio.CapacityLimiter(math.inf)
         self._gates: dict[tuple[str, str], _Gate] = {}
         self._serial: dict[str, anyio.Lock] = {}
+        self.around: Callable[[Call], AbstractContextManager[object]] = nullcontext
+        """What each attempt runs inside, such as its Call's span."""
         self._secret_names = {name for program in programs.values() for name in program.secret_names}
 
     def tool_of(self, effect: RunActivity) -> Tool:
@@ -109,7 +111,8 @@ class Activities:
         started, tool = time.time(), self.tool_of(effect)
         wait: float | None = None
         try:
-            outcome = self._outcome_of(await self._call(effect, tool, on_start), tool)
+            with self.around(effect.call):
+                outcome = self._outcome_of(await self._call(effect, tool, on_start), tool)
         except Fatal:
             raise
         except (Exception, SystemExit, asyncio.CancelledError) as raised:

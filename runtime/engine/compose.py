@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from agentrun.acts.tool import IMPLIED, switched_off
@@ -10,7 +11,7 @@ from agentrun.runtime.models.choice import config_of
 from agentrun.schemas.errors import Fatal, Retry
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import Message, Tools
-from agentrun.schemas.request import Purpose, Request
+from agentrun.schemas.request import Change, Purpose, Request
 from agentrun.schemas.settings import ModelSettings
 
 Step = tuple[Message, Handler]
@@ -50,9 +51,14 @@ def blank_request(
 
 
 async def compose(request: Request, programs: Sequence[Program]) -> Request:
+    changes = []
     for step in steps_for(request.context, programs):
-        request = await apply(step, request)
-    return request
+        before, request = request, await apply(step, request)
+        old, new = before.messages, request.messages
+        rewrote = new is not old and new[: len(old)] != old
+        schemas, configs = (before.schema, request.schema), (before.config, request.config)
+        changes.append(Change(step[0].type, len(new) - len(old), rewrote, schemas, configs))
+    return replace(request, changes=tuple(changes))
 
 
 async def apply(step: Step, request: Request) -> Request:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextvars import copy_context
 from functools import partial
 
 import anyio
@@ -37,11 +38,21 @@ class Drive:
         self._in_flight = 0
         self._at_rest = anyio.Event()
         self._cancel_scopes: dict[str, anyio.CancelScope] = {}
+        self._context = copy_context()
 
     async def to_rest(self) -> None:
         """Go on until the run has finished, or all that is left waits for a person or has been stopped."""
         self._pump()
         await self._at_rest.wait()
+
+    def answer(self, key: str, outcome: Outcome) -> bool:
+        """Answer one of the run's questions from outside it. False if it has come to rest, and needs a resume."""
+        if self._at_rest.is_set():
+            return False
+        self._in_flight += 1
+        # What this starts must inherit the run's context variables, and not the caller's.
+        self._context.run(self._finish, self._machine.pending[key].effect, outcome)
+        return True
 
     def _pump(self) -> None:
         effects = []

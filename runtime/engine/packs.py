@@ -1,11 +1,12 @@
 """One request for a pack of latent Calls, and what it gives for each."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Final
 
 from agentrun.acts.latent import LatentCall, Pack, keyed
 from agentrun.acts.tool import IMPLIED
+from agentrun.runtime.context.layout import window_for
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine.compose import blank_request, compose
 from agentrun.runtime.engine.inspection import Inspector
@@ -13,7 +14,7 @@ from agentrun.runtime.models.gateway import Gateway
 from agentrun.runtime.tokens import count_request
 from agentrun.schemas.definitions import definitions_of, resolve
 from agentrun.schemas.messages import Message
-from agentrun.schemas.model import ModelError
+from agentrun.schemas.model import Model, ModelError
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import ModelSettings
@@ -21,7 +22,7 @@ from agentrun.schemas.values import MISSING, Json, JsonObject, Position, value_a
 
 _NOT_FOR_LATENT_CALLS: Final = frozenset(
     {"advisor", "data", "error", "input", "meta", "plan", "request", "state", "tool", *IMPLIED}
-    | {"documents", "memory", "skill"}
+    | {"documents", "memory"}
 )
 
 
@@ -33,15 +34,19 @@ class Refused:
     reason: str
 
 
-def visible_context(program: Program) -> list[Message]:
+def visible_context(program: Program, left_out: Collection[str] = ()) -> list[Message]:
     """The plan's text and custom messages."""
-    return [message for message in program.context if message.type not in _NOT_FOR_LATENT_CALLS]
+    return [
+        message
+        for message in program.context
+        if message.type not in _NOT_FOR_LATENT_CALLS and message.name not in left_out
+    ]
 
 
 async def request_for(
     calls: Sequence[LatentCall], programs: Sequence[Program], settings: ModelSettings, *, plain: bool
 ) -> Request:
-    context = [] if calls[0].tool.delegate else visible_context(programs[-1])
+    context = [] if calls[0].tool.delegate else visible_context(programs[-1], calls[0].left_out)
     context.append(Pack(calls=keyed(calls), plain=plain))
     return await compose(blank_request(context, settings, "latent"), programs)
 
@@ -55,11 +60,7 @@ async def ask(
 ) -> list[Outcome | Refused]:
     model = gateway.models.get(settings)
     request = await request_for(calls, programs, settings, plain=model.small)
-    if (size := count_request(request)) > _SMALLEST_WINDOW and size > model.window * _ESTIMATE_MARGIN:
-        raise ModelError(
-            f"its parameters, about {size:,} tokens, don't fit the model's window of {model.window:,}",
-            "too_long",
-        )
+    _check_fit(count_request(request), programs, model)
     reader = _PackReader(request, programs[-1])
     reply = await gateway.ask(request, reader, ids)
     if reply.is_discarded:
@@ -75,6 +76,18 @@ async def ask(
 
 _SMALLEST_WINDOW: Final = 2000
 _ESTIMATE_MARGIN: Final = 1.2
+
+
+def _check_fit(size: int, programs: Sequence[Program], model: Model) -> None:
+    """Near a model's own window the provider is the better judge, so the estimate gets a margin."""
+    if window := window_for(programs, 0).tokens:
+        fits = size <= window
+    else:
+        fits = size <= _SMALLEST_WINDOW or size <= (window := model.window) * _ESTIMATE_MARGIN
+    if not fits:
+        raise ModelError(
+            f"its parameters, about {size:,} tokens, don't fit the window of {window:,}", "too_long"
+        )
 
 
 class _PackReader(Inspector):

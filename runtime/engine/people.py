@@ -1,7 +1,7 @@
 """Putting approvals and questions to whoever is there."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -18,7 +18,7 @@ from agentrun.schemas.errors import Mistake
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import Question
 from agentrun.schemas.validation import Validator, with_defaults
-from agentrun.schemas.values import Json, clone, merge, strings_in
+from agentrun.schemas.values import MISSING, Json, clone, equal, merge, strings_in, value_at
 
 Confirm: TypeAlias = Callable[[Call], bool | Call | Reject | Awaitable[bool | Call | Reject]]
 Ask: TypeAlias = Callable[[Question], Any]
@@ -97,11 +97,22 @@ def rejected(reason: str) -> Outcome:
     return Outcome.failed("Rejected", reason or "a person rejected this Call")
 
 
-def approved(question: Question, changes: Mapping[str, Json] | None = None, *, deep: bool = False) -> Outcome:
+def approved(
+    question: Question,
+    changes: Mapping[str, Json] | None = None,
+    *,
+    deep: bool = False,
+    without: Collection[str] = (),
+) -> Outcome:
     """Raises a Mistake if the changed parameters don't fit the Tool. `deep` merges objects."""
-    if not changes:
+    if not (changes := changes or {}) and not without:
         return Outcome()
     params = merge(question.call.params, changes) if deep else question.call.params | dict(changes)
+    params = {key: value for key, value in params.items() if key not in without}
+    for key in [*changes, *without]:
+        is_changed = not equal(params.get(key, MISSING), question.call.params.get(key, MISSING))
+        if is_changed and value_at(question.schema, ("properties", key, "readOnly")) is True:
+            raise Mistake(f"`{key}` is fixed by the plan, so it can't be changed")
     secrets = [
         at
         for at, text in strings_in(params)

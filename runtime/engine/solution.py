@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
+from agentrun.acts.loop import LOAD
 from agentrun.acts.syntax import Voice
 from agentrun.acts.tool import CONDITION, REFERENCE, offered_calls, switched_off
 from agentrun.acts.variables import Template, answer_template
@@ -11,6 +12,7 @@ from agentrun.runtime.engine.inspection import MAY_BE_LEFT_OUT, Inspector
 from agentrun.runtime.models.reply import Reply
 from agentrun.schemas.definitions import definitions_of
 from agentrun.schemas.errors import Mistake, suggest
+from agentrun.schemas.loader import is_condition
 from agentrun.schemas.messages import OutputRequest
 from agentrun.schemas.request import Request
 from agentrun.schemas.values import Json, JsonObject, Position, quote
@@ -90,6 +92,12 @@ class SolutionReader(Inspector):
         if not isinstance(call, dict) or not isinstance(name := call.get("_tool"), str):
             return f"a Call is an object with a `_tool`, not {quote(call)}"
         if (schema := self.offered.get(name)) is None:
+            if (
+                name in self.program.offered
+                and LOAD in self.offered
+                and not is_condition(self.program.offered[name].load)
+            ):
+                return f"`{name}` isn't loaded: call {LOAD} with its name, and use it in the turn after"
             return str(
                 Mistake(f"there is no Tool named `{name}`", suggest(name, self.offered, "the Tools are"))
             )

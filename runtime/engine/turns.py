@@ -3,16 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
+from agentrun.runtime.context.compaction import Composed, Composer
 from agentrun.runtime.core.effects import TakeTurn
 from agentrun.runtime.core.program import Program
-from agentrun.runtime.engine.compose import blank_request, compose
 from agentrun.runtime.engine.solution import SolutionReader
-from agentrun.runtime.engine.turn_context import context_for
 from agentrun.runtime.models.gateway import Gateway
 from agentrun.runtime.models.reply import Reply
 from agentrun.schemas.model import Finish, ModelError
-from agentrun.schemas.outcome import Outcome
-from agentrun.schemas.request import Callback, Request
+from agentrun.schemas.outcome import Failure, Outcome
+from agentrun.schemas.request import Callback
 from agentrun.schemas.values import JsonObject, to_json
 
 
@@ -35,30 +34,39 @@ class Turns:
     def __init__(self, programs: Mapping[str, Program], gateway: Gateway) -> None:
         self._programs, self._gateway = programs, gateway
 
-    async def request_for(self, effect: TakeTurn) -> Request:
-        programs = [self._programs[address] for address in effect.plans]
-        settings = self._gateway.models.settings_for(effect.model)
-        context = context_for(effect, programs[-1], is_small=self._gateway.models.get(settings).small)
-        data = {message["kind"]: message["data"] for message in effect.data if message["_instance"] is None}
-        request = replace(
-            blank_request(context, settings, "turn", effect.turn), cache=bool(programs[-1].offered), data=data
-        )
-        return await compose(request, programs)
+    def composer_for(self, effect: TakeTurn) -> Composer:
+        return Composer([self._programs[address] for address in effect.plans], effect.model, self._gateway)
 
     async def take(
         self, effect: TakeTurn, progress: Progress, callbacks: Mapping[str, Callback] | None = None
     ) -> Outcome:
         if progress.earlier_calls and progress.whole_text is None:
             return _broken_off(progress.earlier_calls)
+        for fold in (item for item in progress.earlier if "history" in item):
+            effect = replace(effect, opening=effect.data, history=fold["history"], memo=fold["memo"])
+        composer = self.composer_for(effect)
         try:
-            request = await self.request_for(effect)
-            for path, callback in (callbacks or {}).items():
-                request = request.with_callback(path, callback)
-            return await self.answer(request, effect, progress)
+            composed = await composer.fitted(effect)
+            try:
+                return await self._answer(composed, effect, progress, callbacks or {})
+            except ModelError as error:
+                if error.kind != "too_long" or not (smaller := await composer.halved(composed)):
+                    raise
+            return await self._answer(smaller, composed.effect, progress, callbacks or {})
         except ModelError as error:
             return Outcome.failed("ModelError", str(error))
+        except Failure as failure:
+            return Outcome(error=failure.as_json())
 
-    async def answer(self, request: Request, effect: TakeTurn, progress: Progress) -> Outcome:
+    async def _answer(
+        self, composed: Composed, known: TakeTurn, progress: Progress, callbacks: Mapping[str, Callback]
+    ) -> Outcome:
+        """`known` is the turn as the Loop has it, which a fold may have changed."""
+        effect, request, layout = composed.effect, composed.request, composed.layout
+        if effect is not known:
+            progress.report({"history": effect.history, "memo": effect.memo})
+        for path, callback in callbacks.items():
+            request = request.with_callback(path, callback)
         repeated = iter(progress.earlier_calls)
 
         def report_if_new(item: JsonObject) -> None:
@@ -67,17 +75,18 @@ class Turns:
 
         reader = SolutionReader(request, self._programs[effect.plans[-1]], report_if_new)
         reader.on_whole_text = progress.foresee
-        progress.report(
-            {"references": reader.voice.references, "operators": reader.voice.operators, "unseen": []}
-        )
+        offer = {"references": reader.voice.references, "operators": reader.voice.operators}
+        memo = {} if layout.memo == effect.memo else {"memo": layout.memo}
+        progress.report(offer | {"unseen": [list(path) for path in layout.unseen]} | memo)
         if progress.whole_text is None:
             calls = (effect.parent,) if effect.parent else ()
             async with self._gateway.slots:
-                reply = await self._gateway.ask(request, reader, calls)
+                reply = await self._gateway.ask(request, reader, calls, effect.loop)
         else:
             reply = Reply(finish=Finish())
             await reply.add(progress.whole_text, request, reader)
-        return Outcome(await reader.conclude(reply))
+        counted = [composed.estimate, reply.usage.input_tokens]
+        return Outcome(await reader.conclude(reply) | {"counted": counted if all(counted) else None})
 
 
 _NEW = object()
@@ -87,4 +96,4 @@ def _broken_off(calls: list[JsonObject]) -> Outcome:
     problem = "the reply broke off, because the run was stopped"
     solution = {"calls": calls}
     ending: JsonObject = {"problem": problem, "set_aside": None, "is_final": False, "messages": []}
-    return Outcome({"text": to_json(solution), "solution": solution} | ending)
+    return Outcome({"text": to_json(solution), "solution": solution, "counted": None} | ending)

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from agentrun.runtime.context.changes import authors_of, edits_of
 from agentrun.runtime.core.effects import AskPerson, Effect, RunActivity, Verdict
 from agentrun.runtime.journal.events import Journal
-from agentrun.schemas.events import RequestEnded, RequestStarted
+from agentrun.schemas.events import RequestEnded, RequestStarted, ThinkingStreamed
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import CallRecord, Question, Result
 from agentrun.schemas.values import JsonObject
@@ -89,13 +90,27 @@ class RequestLog:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._open: dict[int, RequestStarted] = {}
+        self._thinking: dict[int, list[str]] = {}
 
     def __call__(self, event: object) -> None:
         if isinstance(event, RequestStarted):
             self._open[event.request] = event
+        elif isinstance(event, ThinkingStreamed):
+            self._thinking.setdefault(event.request, []).append(event.text)
         elif isinstance(event, RequestEnded):
             started, exchange = self._open.pop(event.request), event.exchange
             stored = exchange | {"messages": self._journal.packing.chain(exchange["messages"])}
-            stored |= {"turn": started.turn, "calls": list(started.calls), "error": event.error}
+            stored |= {
+                "turn": started.turn,
+                "loop": started.loop,
+                "calls": list(started.calls),
+                "error": event.error,
+            }
+            if thinking := self._thinking.pop(event.request, None):
+                stored["thinking"] = "".join(thinking)
+            if started.purpose == "turn":
+                chain = self._journal.packing.chain
+                stored["decisions"] = chain([[d.name, d.level, d.reason] for d in event.decisions])
+                stored |= {"authors": chain(authors_of(event.changes)), "edits": edits_of(event.changes)}
             self._journal.append(0, "request", "", stored)
             self._journal.append(0, "usage", "", event.usage.model_dump(exclude_defaults=True))

@@ -11,7 +11,7 @@ from agentrun.runtime.journal.events import Entry, Journal
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.values import JsonObject
 
-_KINDS = ("outcome", "answer", "progress", "script", "begun", "handled", "useless", "ended")
+REPLAYED = ("outcome", "answer", "progress", "script", "begun", "handled", "useless", "ended")
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Replay:
     def __init__(self, journal: Journal, part: int, plan_digest: str) -> None:
         self._records: defaultdict[str, _Record] = defaultdict(_Record)
         self._last_failure = 0
-        for entry in journal.entries(_KINDS, part):
+        for entry in journal.entries(REPLAYED, part):
             self._read(entry, plan_digest)
 
     def _read(self, entry: Entry, plan_digest: str) -> None:

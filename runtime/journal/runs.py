@@ -14,6 +14,8 @@ from agentrun.runtime.journal.store import Store
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.values import JsonObject
 
+_NO_TEST = "NOT EXISTS (SELECT 1 FROM events WHERE run = number AND part = 0 AND kind = 'case')"
+
 
 @dataclass(frozen=True, slots=True)
 class RunInfo:
@@ -66,7 +68,9 @@ def find_run(store: Store, name: str | None) -> Journal:
     """By its id, the start of its id, or an `idea://` address. With no name, the latest."""
     with store.faults_explained():
         if name is None:
-            rows = store.db.execute("SELECT number, id FROM runs ORDER BY number DESC LIMIT 1").fetchall()
+            rows = store.db.execute(
+                f"SELECT number, id FROM runs WHERE {_NO_TEST} ORDER BY number DESC LIMIT 1"
+            ).fetchall()
         elif name.startswith("idea://"):
             rows = _highest_version(store, name)
         else:
@@ -84,7 +88,9 @@ def _highest_version(store: Store, address: str) -> list[tuple[int, str]]:
     place, _, prefix = unquote(address.removeprefix("idea://")).partition("?")
     domain, _, path = place.partition("/")
     found = []
-    for number, id, text in store.db.execute("SELECT number, id, meta FROM runs WHERE meta IS NOT NULL"):
+    for number, id, text in store.db.execute(
+        f"SELECT number, id, meta FROM runs WHERE meta IS NOT NULL AND {_NO_TEST}"
+    ):
         meta = json.loads(text)
         is_under = not prefix or f"{meta['version']}.".startswith(f"{prefix}.")
         if meta["domain"] == domain and meta["path"].strip("/") == path.strip("/") and is_under:

@@ -64,7 +64,10 @@ def new_job(library: Library, order: Order, options: Options) -> Iterator[Job]:
         with refusing_bad_store():
             store = stack.enter_context(Store(options.store))
             stack.enter_context(hold(store, order.id))
-            journal = Journal.create(store, order.id, library.root.name, order.origin)
+            name = library.root.name + (f" (test: {order.case})" if order.case else "")
+            journal = Journal.create(store, order.id, name, order.origin)
+            if order.case:
+                journal.append(0, "case", "", order.case)
             _record_start(journal, order.changed(written=None if order.path else _if_plain(library.written)))
         yield Job(library, order, options, journal)
 
@@ -88,6 +91,10 @@ def order_of(journal: Journal) -> Order:
 
 def resumed_job(journal: Journal, order: Order, options: Options, library: Library | None = None) -> Job:
     """Nothing is written until `record_resume`, so a refusal leaves the run as it was."""
+    if order.case:
+        raise PlanError(
+            Problem(f"the run {order.id} is a test case's, so it can't go on", "run `agentrun test` again")
+        )
     library = library or order.load()
     job = Job(library, options.applied_to(order, library), options, journal, is_resumed=True)
     if order.batch is None:

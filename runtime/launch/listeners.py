@@ -11,6 +11,7 @@ from pathlib import Path
 
 import anyio
 
+from agentrun.runtime.launch.job import Job
 from agentrun.runtime.launch.options import Listener
 from agentrun.schemas.events import Event, RequestEnded, RequestStarted
 from agentrun.schemas.values import JsonObject, to_json
@@ -42,13 +43,13 @@ class Trace:
             log.warning("the trace %s is missing a request: %s", self._path, error.strerror)
 
 
-def telemetry() -> list[Listener]:
+def telemetry(job: Job) -> list[Listener]:
     """Looking for OpenTelemetry costs nothing where nobody has set it up."""
     if "opentelemetry.trace" not in sys.modules and not any(name.startswith("OTEL_") for name in os.environ):
         return []
     from agentrun.runtime.telemetry import listeners
 
-    return listeners()
+    return listeners(job)
 
 
 @asynccontextmanager

@@ -40,6 +40,8 @@ class Order(Frozen):
     engine: Literal["local", "temporal"] = "local"
     batch: JsonObject | None = None
     """Where the rows come from."""
+    case: str | None = None
+    """The test case that it is a run of."""
 
     def changed(self, **fields: Any) -> "Order":
         return self.model_copy(update=fields)

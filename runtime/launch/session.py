@@ -1,7 +1,7 @@
 """Driving a Job on this machine."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -60,7 +60,7 @@ class Session:
 
 
 def listeners_for(job: Job) -> list[Listener]:
-    return [*([Trace(job.order.trace)] if job.order.trace else []), *telemetry(), *job.options.listeners]
+    return [*([Trace(job.order.trace)] if job.order.trace else []), *telemetry(job), *job.options.listeners]
 
 
 @asynccontextmanager
@@ -77,7 +77,7 @@ def _with_log(job: Job) -> list[Listener]:
 @asynccontextmanager
 async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> AsyncIterator[Session]:
     library, options, journal = job.library, job.options, job.journal
-    spent, used_turns = _spent_earlier(job)
+    spent, used_turns = spent_earlier(job)
     budget = Budget(job.order.limits_for(library), spent)
     people = People(options.confirm, options.ask, options.yes, options.prompt)
     async with AsyncExitStack() as stack:
@@ -92,10 +92,12 @@ async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> Async
             open_engine(library.programs, job.models(), budget, people, emit)
         )
         engine.gateway.used_turns = used_turns
+        for listener in listeners:
+            engine.activities.around = getattr(listener, "around_activity", engine.activities.around)
         yield Session(job, engine, any(not isinstance(each, RequestLog | Trace) for each in listeners))
 
 
-def _spent_earlier(job: Job) -> tuple[Usage, Counter[str]]:
+def spent_earlier(job: Job) -> tuple[Usage, Counter[str]]:
     """The usage so far, and how many turns of each script are used."""
     usage, turns = Usage(), Counter[str]()
     with refusing_bad_store():
@@ -107,13 +109,13 @@ def _spent_earlier(job: Job) -> tuple[Usage, Counter[str]]:
     return usage, turns
 
 
-async def carry_out(job: Job) -> Result[Any]:
+async def carry_out(job: Job, on_drive: Callable[[Drive], None] = lambda drive: None) -> Result[Any]:
     """Drive a run as far as it goes. If that is cancelled, it is recorded and announced as interrupted."""
     drive, is_interrupted = None, True
     async with broadcasting(listeners := _with_log(job)) as emit:
         try:
             async with _session(job, emit, listeners) as session:
-                drive = session.drive()
+                on_drive(drive := session.drive())
                 emit(RunStarted(job.order.id, job.library.root.name))
                 await drive.to_rest()
                 is_interrupted = False

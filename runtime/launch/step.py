@@ -1,8 +1,9 @@
 """One generation step of an agent, with nothing run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Final
+from functools import partial
+from typing import Any, Final, TypeVar
 
 import anyio
 
@@ -24,6 +25,7 @@ from agentrun.schemas.result import Result, RunError, RunFailed, Solution
 from agentrun.schemas.values import JsonObject
 
 _ATTEMPTS: Final = 3
+Value = TypeVar("Value")
 
 
 def first_turn(job: Job, **request: Any) -> TakeTurn:
@@ -33,7 +35,15 @@ def first_turn(job: Job, **request: Any) -> TakeTurn:
     calls = [call.written for call in program.calls]
     history = [*job.order.history, *([{"type": "plan", "plan": calls, "_turn": 0}] if calls else [])]
     return TakeTurn(
-        "turn", (ROOT,), 1, data, history, data, {"schema": program.output} | request, program.model
+        "turn",
+        (ROOT,),
+        1,
+        data,
+        history,
+        data,
+        {"schema": program.output} | request,
+        program.model,
+        is_alone=True,
     )
 
 
@@ -44,7 +54,9 @@ async def sample(job: Job, n: int, callbacks: Mapping[str, Callback]) -> list[So
 
     async def take(number: int) -> None:
         try:
-            solutions[number] = await _valid_solution(session, callbacks)
+            solutions[number] = await valid_reply(
+                session, first_turn(job), partial(_accepted, job), callbacks
+            )
         except (Fatal, Failure) as error:
             errors.append(RunError(None, getattr(error, "type", type(error).__name__), str(error)))
             tasks.cancel_scope.cancel()
@@ -59,9 +71,14 @@ async def sample(job: Job, n: int, callbacks: Mapping[str, Callback]) -> list[So
     return [solutions[number] for number in range(n)]
 
 
-async def _valid_solution(session: Session, callbacks: Mapping[str, Callback]) -> Solution[Any]:
-    """An invalid reply is asked for again, with the reason."""
-    effect, reason = first_turn(session.job), ""
+async def valid_reply(
+    session: Session,
+    effect: TakeTurn,
+    accept: Callable[[JsonObject, list[JsonObject]], Value],
+    callbacks: Mapping[str, Callback] | None = None,
+) -> Value:
+    """An invalid reply is asked for again, with the reason. `accept` gets the reply and its progress."""
+    reason = ""
     for _ in range(_ATTEMPTS):
         heard: list[JsonObject] = []
         try:
@@ -71,21 +88,25 @@ async def _valid_solution(session: Session, callbacks: Mapping[str, Callback]) -
         if outcome.error:
             raise Failure(outcome.error["type"], outcome.error["message"])
         try:
-            return _accepted(session.job, outcome.value, heard)
+            _check_reply(outcome.value, heard)
+            return accept(outcome.value, heard)
         except Failure as failure:
             reason = failure.message
         told = [
             {"type": "text", "role": "assistant", "text": outcome.value["text"] or "(no reply)"},
             reply_error(reason),
         ]
-        effect = replace(effect, history=[*effect.history, *told])
+        effect = replace(effect, history=[*effect.history, *(message | {"_turn": 0} for message in told)])
     raise Failure("InvalidReply", f"after {_ATTEMPTS} attempts, {reason}")
 
 
-def _accepted(job: Job, reply: JsonObject, heard: list[JsonObject]) -> Solution[Any]:
+def _check_reply(reply: JsonObject, heard: list[JsonObject]) -> None:
     refusals = (progress.get("problem") for progress in heard)
     if reason := reply["problem"] or reply["set_aside"] or next(filter(None, refusals), None):
         raise Failure("InvalidReply", reason)
+
+
+def _accepted(job: Job, reply: JsonObject, heard: list[JsonObject]) -> Solution[Any]:
     program, solution = job.library.root, read_solution(reply["solution"])
     offer = next(progress for progress in heard if "references" in progress)
     template = answer_template(solution.output, Voice(True, offer["references"], offer["operators"]))

@@ -8,13 +8,25 @@ from pydantic import ValidationError
 from agentrun.acts.output import Write
 from agentrun.acts.state import schema_misfit
 from agentrun.runtime import documents, memory
+from agentrun.runtime.context import skills
 from agentrun.runtime.core.program import Program
+from agentrun.runtime.loading.demand import named
 from agentrun.runtime.loading.source import Source
 from agentrun.schemas import messages
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.memory import Memory
-from agentrun.schemas.messages import Advisor, Data, Documents, Message, MetaMessage, PlanMessage, System, Tools
+from agentrun.schemas.messages import (
+    Advisor,
+    Data,
+    Documents,
+    Message,
+    MetaMessage,
+    PlanMessage,
+    Skill,
+    System,
+    Tools,
+)
 from agentrun.schemas.plan_file import keys_for, mistakes_in
 from agentrun.schemas.registry import Registry
 from agentrun.schemas.shapes import types_of
@@ -33,6 +45,7 @@ _CLASSES: Final[dict[str, type[Message]]] = {
     "memory": Memory,
     "meta": MetaMessage,
     "plan": PlanMessage,
+    "skill": Skill,
     "state": messages.State,
     "system": System,
     "text": messages.Text,
@@ -83,12 +96,13 @@ def read_context(program: Program, source: Source) -> list[tuple[Position, Messa
             if not source.has_all_imports:
                 mistakes[:] = [mistake for mistake in mistakes if mistake.at != ("type",)]
             mistakes += _unknown_keys(message) if message else ()
-        if isinstance(message, Documents | Memory):
+        if isinstance(message, Documents | Memory | Skill):
             source.refuse_if_fetched("read files or memory", at)
             message = None if source.url else message
         if message and (message.enabled or type(message) is Message):
             with source.at(*at):
-                found.append((at, _finished(message, program, is_shorthand=at[0] in ("input", "state"))))
+                finished = _finished(message, program, is_shorthand=at[0] in ("input", "state"))
+                found.append((at, named(finished, len(found) + 1)))
     return found
 
 
@@ -106,14 +120,25 @@ def _written_messages(program: Program, source: Source) -> Iterator[tuple[Positi
             yield ("advisors", id), _advisor(id, written, program.registry)
     if file.meta:
         yield ("meta",), {"type": "meta", "meta": file.meta}
+    for index, path in enumerate(file.skills):
+        source.refuse_if_fetched("read files", ("skills", index))
+        with source.at("skills", index):
+            for folder in () if source.url else skills.folders_in(path, program.folder):
+                yield ("skills", index), {"type": "skill", "path": folder}
     if file.documents:
         yield ("documents",), {"type": "documents", "paths": file.documents}
     if file.memory is not None:
         yield ("memory",), {"type": "memory"} | file.memory.model_dump(exclude_unset=True, by_alias=True)
+    elif "std.remember" in file.tools and not any(map(_is_memory, file.context)):
+        yield ("tools",), {"type": "memory"}
     if file.mode == "lazy":
         yield ("mode",), {"type": "plan", "mode": "lazy"}
     for index, written in enumerate(file.context):
         yield ("context", index), written
+
+
+def _is_memory(written: object) -> bool:
+    return isinstance(written, Memory) or (isinstance(written, Mapping) and written.get("type") == "memory")
 
 
 def _advisor(id: str, written: Any, registry: Registry) -> JsonObject:
@@ -143,6 +168,8 @@ def _finished(message: Message, program: Program, *, is_shorthand: bool) -> Mess
             message = message.model_copy(update={"schema_": _object_schema(message, program.named_schemas)})
         except Mistake as mistake:
             raise (mistake if is_shorthand else mistake.under("schema")) from None
+    if isinstance(message, Skill):
+        return skills.prepared(message, program.folder)
     if isinstance(message, Memory):
         return memory.prepared(message, program)
     if isinstance(message, Documents):

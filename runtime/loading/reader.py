@@ -11,12 +11,15 @@ from typing import Final
 from agentrun.acts.advisor import CONSULT, consult_tool
 from agentrun.acts.call import read_call
 from agentrun.acts.data import merged
+from agentrun.acts.digest import READ
+from agentrun.acts.loop import LOAD
 from agentrun.acts.syntax import AUTHOR, PRIVATE_KINDS
 from agentrun.acts.tool import switched_off
 from agentrun.acts.variables import Template, references_inside_text
 from agentrun.runtime.builtins import built_in
 from agentrun.runtime.core.check import check_plan, check_tool
 from agentrun.runtime.core.program import Program
+from agentrun.runtime.loading.demand import check_loading, with_loading_of
 from agentrun.runtime.loading.imports import plugin_registrations, registrations_of
 from agentrun.runtime.loading.messages import read_context
 from agentrun.runtime.loading.source import Source, checked_model
@@ -24,13 +27,15 @@ from agentrun.runtime.loading.tools import ToolReader
 from agentrun.runtime.std.risks import ALWAYS_RISKY, SERIAL, SOMETIMES_RISKY
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Mistake, suggest
-from agentrun.schemas.messages import Advisor, Message, PlanMessage, Tools
+from agentrun.schemas.messages import Advisor, Documents, Message, PlanMessage, Tools
 from agentrun.schemas.plan_file import PlanFile, read_leniently
 from agentrun.schemas.registry import Registry, by_host
 from agentrun.schemas.short import expand, is_python_type, read_schema
+from agentrun.schemas.tool import Tool
 from agentrun.schemas.values import DataPath, Json, JsonObject, Position, strings_in
 
 MAX_CALLS: Final = 100_000
+_SEARCH: Final = "std.search"
 
 
 class PlanReader:
@@ -61,6 +66,8 @@ class PlanReader:
     def _without_extras(self, written: JsonObject) -> JsonObject:
         self._output_key = "schema" if "context" in written and "output" not in written else "output"
         kept = {key: value for key, value in written.items() if not str(key).startswith("x-")}
+        if "memory" in kept and kept["memory"] is None:
+            kept["memory"] = {}
         if self._output_key == "schema" and "schema" in kept:  # A saved Request.
             kept["output"] = kept.pop("schema")
         return {key: value for key, value in kept.items() if value is not None or key in ("return", "plan")}
@@ -119,6 +126,11 @@ class PlanReader:
         program = self.program
         reader = ToolReader(program, self.source, find_delegate, forced_latent, self.latent_on_purpose)
         program.context = tuple(merged(self._finished_context(reader)))
+        if program.has_loop:
+            program.helpers = {
+                name: reader.read(name, None, ()) for name in (READ, LOAD) if name not in program.tools
+            }
+            program.tools |= program.helpers
         for at, calls in self._written_plans():
             for index, written in enumerate(calls):
                 name = written.get("_tool") if isinstance(written, dict) else None
@@ -155,6 +167,11 @@ class PlanReader:
             elif not isinstance(message, Advisor) or is_advised:
                 advisors += [message] if isinstance(message, Advisor) else []
                 yield message
+        is_searched = "documents" not in switched_off(self.program.context) and any(
+            isinstance(message, Documents) for _, message in self._context
+        )
+        if is_searched and self.program.has_loop and _SEARCH not in self.program.tools:
+            yield self._read_tools(Tools(tool={_SEARCH: None}), reader, ("documents",))
         if consult := consult_tool(advisors):
             yield self._read_tools(Tools(tool={CONSULT: consult}), reader, ("advisors",))
 
@@ -162,7 +179,7 @@ class PlanReader:
         tools = {}
         for key, written in message.tool.items():
             for name in self._names_meant(key, message):
-                tools[name] = reader.read(name, written, (*at, key))
+                tools[name] = with_loading_of(message, reader.read(name, written, (*at, key)))
                 self.tool_places[name] = (*at, key)
         self.program.tools |= tools
         return message.model_copy(update={"tool": tools})
@@ -217,8 +234,23 @@ class PlanReader:
                 source.refuse_if_fetched(f"read †{path[0]}", at)
                 (program.env_names if path[0] == "env" else program.secret_names).update(path[1:2])
         for _, text in strings_in([server.model_dump() for server in program.file.mcp.values()]):
-            program.secret_names.update(re.findall(r"^[†$]secret\.([\w-]+)$", text))
+            program.secret_names.update(re.findall(r"[†$]secret\.([\w-]+)", text))
         self._check_offered_tools()
+        self._check_loading()
+
+    def _check_loading(self) -> None:
+        program, source = self.program, self.source
+        things: list[tuple[Position, Tool | Message]] = [
+            (at, program.tools[name]) for name, at in self.tool_places.items()
+        ]
+        things += [(at, message) for at, message in self._context if not isinstance(message, Tools)]
+        check_loading(things, program, source)
+        if program.file.skills and not program.has_loop:
+            mistake = Mistake(
+                "only an agent loads skills, and this is a workflow",
+                "hand the task to an agent with `_delegate`",
+            )
+            source.report(mistake, "skills", severity="warning")
 
     def _check_offered_tools(self) -> None:
         """What a Tool binds or fixes is checked with its Calls. Those that only a model calls have none yet."""

@@ -6,6 +6,8 @@ from typing import Any, Final
 
 from agentrun.acts.advisor import CONSULT
 from agentrun.acts.call import read_call
+from agentrun.acts.digest import READ
+from agentrun.acts.loop import LOAD
 from agentrun.acts.syntax import AUTHOR
 from agentrun.acts.variables import Template
 from agentrun.runtime.core.program import Program
@@ -182,7 +184,7 @@ class ToolReader:
                 return replace(tool, activity=name, parameters=tool.parameters or _ANY_PARAMETERS)
             hint = suggest(name, activities, "add the file that registers it to `imports`, or use one of")
             raise Mistake(f"no activity named `{name}` is registered", hint, ("_activity",))
-        if name != CONSULT:
+        if name not in (CONSULT, LOAD, READ):
             self.source.refuse_if_fetched("run activities", at)
         try:
             signature = signature_of(activities[name])

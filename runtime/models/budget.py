@@ -1,6 +1,7 @@
 """What a run has spent, against what it may."""
 
 import time
+from collections.abc import Callable
 
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.settings import Limits, Usage
@@ -13,11 +14,11 @@ class LimitReached(Fatal):
 class Budget:
     """Tokens and cost add up over resumes. Seconds count from each start."""
 
-    def __init__(self, limits: Limits, spent: Usage) -> None:
+    def __init__(self, limits: Limits, spent: Usage, clock: Callable[[], float] = time.monotonic) -> None:
         self.limits, self.usage = limits, spent
         self.stopped: Fatal | None = None
         """Once this is set, nothing new starts."""
-        self._began = time.monotonic()
+        self._clock, self.began = clock, clock()
         self._is_limited = (limits.tokens, limits.cost, limits.seconds) != (None, None, None)
 
     def allow_more(self) -> None:
@@ -26,7 +27,7 @@ class Budget:
             spent = {
                 "tokens": self.usage.tokens,
                 "cost": self.usage.cost or 0,
-                "seconds": time.monotonic() - self._began,
+                "seconds": self._clock() - self.began,
             }
             for name, amount in spent.items():
                 if (limit := getattr(self.limits, name)) is not None and amount >= limit:

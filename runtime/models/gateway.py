@@ -45,12 +45,15 @@ class Gateway:
         self._held_until: dict[str, float] = {}
         self._exhausted = 0
 
-    async def ask(self, request: Request, listener: Listener, calls: tuple[str, ...] = ()) -> Reply:
+    async def ask(
+        self, request: Request, listener: Listener, calls: tuple[str, ...] = (), loop: str = ""
+    ) -> Reply:
         """Raises ModelError if this request can't be answered, and Fatal if none can."""
+        announcement = RequestStarted(0, request.purpose, "", calls, request.turn, loop)
         while True:
             settings = settings_in(request.config)
             try:
-                reply = await self._ask_with_retries(request, settings, listener, calls)
+                reply = await self._ask_with_retries(request, settings, listener, announcement)
             except ModelError as error:
                 if settings.fallback is None:
                     raise self._final(error) from None
@@ -69,7 +72,7 @@ class Gateway:
         return ModelUnavailable(str(error)) if error.kind == "fatal" or self._exhausted >= _OUTAGE else error
 
     async def _ask_with_retries(
-        self, request: Request, settings: ModelSettings, listener: Listener, calls: tuple[str, ...]
+        self, request: Request, settings: ModelSettings, listener: Listener, announcement: RequestStarted
     ) -> Reply:
         model = self.models.get(settings)
         for attempt in itertools.count(1):
@@ -78,7 +81,7 @@ class Gateway:
             self.budget.allow_more()
             listener.restart()
             try:
-                return await self._attempt(model, request, settings, listener, calls)
+                return await self._attempt(model, request, settings, listener, announcement)
             except ModelError as error:
                 await self._wait_or_give_up(error, settings, attempt)
         raise AssertionError
@@ -104,10 +107,10 @@ class Gateway:
         request: Request,
         settings: ModelSettings,
         listener: Listener,
-        calls: tuple[str, ...],
+        announcement: RequestStarted,
     ) -> Reply:
         number, reply, cause = next(self._numbers), Reply(), "interrupted"
-        self._emit(RequestStarted(number, request.purpose, settings.name, calls, request.turn))
+        self._emit(replace(announcement, request=number, model=settings.name))
         try:
             with anyio.move_on_after(settings.timeout) as timer:
                 await self._stream(model, request, reply, listener, number)
@@ -130,7 +133,11 @@ class Gateway:
                 "schema": request.schema,
                 "reply": reply.text,
             }
-            self._emit(RequestEnded(number, reply.usage, exchange, cause or reply.problem))
+            self._emit(
+                RequestEnded(
+                    number, reply.usage, exchange, cause or reply.problem, request.decisions, request.changes
+                )
+            )
         return reply
 
     async def _stream(

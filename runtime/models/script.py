@@ -9,7 +9,7 @@ from agentrun.runtime.files.yaml import read_yaml
 from agentrun.runtime.tokens import count_request, count_tokens
 from agentrun.schemas.base import Frozen
 from agentrun.schemas.errors import Mistake, PlanError
-from agentrun.schemas.model import Chunk, FaultKind, Finish, Model, ModelError
+from agentrun.schemas.model import Chunk, Finish, Model, ModelError
 from agentrun.schemas.plan_file import read_leniently
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import ModelSettings, Usage
@@ -19,8 +19,8 @@ from agentrun.schemas.values import MISSING, Json, JsonObject, equal, quote, to_
 class Replies(Frozen):
     turns: list[JsonObject | str] = []
     latent: list[JsonObject] = []
-    summary: Json = None
-    """The `output` of every request for a summary."""
+    summary: str = ""
+    """The `output` of every request for a summary. Without one, the earlier Calls are listed."""
     judge: list[Json] = []
     """The `output` of each request for a judgement, in order."""
 
@@ -64,8 +64,6 @@ class Script(Model):
             self._judged += 1
             return {"output": replies.judge[self._judged - 1]}
         if request.purpose == "summary":
-            if replies.summary is None:
-                raise self._unanswered("has no `summary`", "rejected")
             return {"output": replies.summary}
         key, used = ("turns", self.used_turns) if request.purpose == "turn" else ("judge", self._judged)
         raise self._unanswered(f"has {used} `{key}`, and the run needs another")
@@ -92,8 +90,8 @@ class Script(Model):
                 return entry
         raise self._unanswered(f"has no `latent` entry for `{call.tool.name}` with {quote(call.params, 200)}")
 
-    def _unanswered(self, cause: str, kind: FaultKind = "fatal") -> ModelError:
-        return ModelError(f"the script {Path(self.settings.model).name} {cause}", kind)
+    def _unanswered(self, cause: str) -> ModelError:
+        return ModelError(f"the script {Path(self.settings.model).name} {cause}", "fatal")
 
 
 def _answer(entry: JsonObject, call: LatentCall) -> Json:

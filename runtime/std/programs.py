@@ -42,7 +42,7 @@ async def execute(argv: list[str | int | float], stdin: Any = None, cwd: str | N
             code = await process.wait()
             group.cancel_scope.deadline = anyio.current_time() + _LINGER
     finally:
-        _kill_family(process)
+        kill_family(process)
         with anyio.move_on_after(_LINGER, shield=True):
             await process.aclose()
     if max(len(stdout), len(stderr)) > MAX_VALUE_BYTES:
@@ -92,7 +92,7 @@ async def _collect(pipe: ByteReceiveStream | None, output: bytearray, scope: any
             scope.cancel()
 
 
-def _kill_family(process: Process) -> None:
+def kill_family(process: Process) -> None:
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -1,0 +1,218 @@
+"""Laying out one turn: the loader decides, and what earlier turns have sent stays where it was."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agentrun.acts.digest import READ
+from agentrun.acts.loader import Occasion
+from agentrun.acts.loop import EARLIER_RUN, LOAD
+from agentrun.acts.tool import switched_off
+from agentrun.runtime.context.catalogue import listing
+from agentrun.runtime.context.folding import SQUEEZES
+from agentrun.runtime.context.items import message_item, tool_items
+from agentrun.runtime.context.messages import for_small_model, history_of, opening_of, views_of
+from agentrun.runtime.context.values import Value, shown, values_in
+from agentrun.runtime.core.effects import TakeTurn
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.engine.compose import HandlerFailed, call_users
+from agentrun.schemas.loader import LEVELS, ON_DEMAND, POLICY, Decision, Item, Level
+from agentrun.schemas.messages import Data, Message, OutputRequest, Tools
+from agentrun.schemas.settings import Window
+from agentrun.schemas.values import DataPath, JsonObject
+
+_IN_PLACE = 0
+_LISTED = ("reference", "summary", "digest")
+
+
+@dataclass(frozen=True)
+class Layout:
+    context: list[Message]
+    data: JsonObject
+    decisions: tuple[Decision, ...]
+    unseen: list[DataPath]
+    """The paths whose values the model hasn't been shown in full."""
+    memo: JsonObject
+    """What the next turn needs to know of this one."""
+
+
+async def lay_out(effect: TakeTurn, program: Program, window: Window, *, is_small: bool) -> Layout:
+    planner = _Planner(effect, program, window)
+    await planner.decide()
+    context = [OutputRequest(**effect.request), *planner.messages()]
+    context += for_small_model(context, effect.data) if is_small else ()
+    decisions = tuple(
+        decision for decision in planner.decisions.values() if decision.reason or decision.level != "full"
+    )
+    memo = effect.memo | {"sent": planner.sent} if window.cache else effect.memo
+    return Layout(context, planner.views[0], decisions, planner.unseen(), memo)
+
+
+class _Planner:
+    def __init__(self, effect: TakeTurn, program: Program, window: Window) -> None:
+        self.effect, self.program, self.window = effect, program, window
+        self.views = views_of(effect.data)
+        self.opening, self.history = opening_of(effect, program), history_of(effect, program)
+        self.decisions: dict[str, Decision] = {}
+        self.sent: dict[str, list[Any]] = dict(effect.memo.get("sent", {})) if window.cache else {}
+        """For each item, the `[turn, level]` at which it was sent, each time that it gained detail."""
+        off = switched_off(program.context)
+        self.can_load = not effect.is_alone and not off & {"tool", "activity"}
+        self.can_read = self.can_load and "variables" not in off
+        self._names: set[str] = set()
+        self._take_stock()
+
+    def _take_stock(self) -> None:
+        effect, program = self.effect, self.program
+        asked = {name for turn, name in effect.asked if turn >= effect.memo.get("asked_since", 0)}
+        occasion = Occasion(self.views, asked)
+        self.tools = [self._named(item, self.can_load) for item in tool_items(program, occasion)]
+        self.notes = {
+            id(message): self._named(item, self.can_load)
+            for place, message in enumerate(self.opening, 1)
+            if (item := message_item(message, place, occasion))
+        }
+        in_order = [m for m in (*self.opening, *self.history) if isinstance(m, Data)]
+        self.values = {id(message): self._values_of(message) for message in in_order}
+
+    def _values_of(self, message: Data) -> list[Value]:
+        squeeze, usual = SQUEEZES[self.effect.memo.get("squeeze", 0)], self.window.value_tokens
+        limit, as_one = squeeze.limit_for(message, self.effect.memo.get("folded", 0))
+        values = list(values_in(message, as_one=as_one))
+        for value in values:
+            self._named(value.item, self.can_read).limit = usual if limit is None else min(limit, usual)
+            if message.load in ("full", "digest"):
+                value.item.limit = None if message.load == "full" else min(usual, value.item.tokens - 1)
+        return values
+
+    def _named(self, item: Item, is_reachable: bool) -> Item:
+        name, number = item.name, 1
+        while item.name in self._names:
+            number += 1
+            item.name = f"{name} ({number})"
+        self._names.add(item.name)
+        item.is_reachable = is_reachable
+        return item
+
+    async def decide(self) -> None:
+        listed = [*self.tools, *self.notes.values()]
+        # A value in a message that may be left out can't be the one copy that is shown.
+        values = [v.item for key, own in self.values.items() if key not in self.notes for v in own]
+        values += [v.item for key, own in self.values.items() if key in self.notes for v in own]
+        policy, data = self.program.registry.loaders[POLICY], self.views[0]
+        decided = await call_users("the loader", policy, [*listed, *values], data, self.window)
+        for decision in await call_users("the loader", list, decided):
+            if not isinstance(decision, Decision) or decision.level not in LEVELS:
+                raise HandlerFailed(
+                    f"the loader must give decisions, as `item.at('full')` does, not {decision!r}"
+                )
+            self.decisions[decision.name] = decision
+        for item in listed:
+            self._send(item)
+
+    def _send(self, item: Item) -> None:
+        level = self.decisions[item.name].level if item.name in self.decisions else "full"
+        if not (earlier := self.sent.get(item.name)):
+            self.sent[item.name] = [[_IN_PLACE, level]]
+        elif LEVELS.index(level) > LEVELS.index(earlier[-1][1]):
+            self.sent[item.name] = [*earlier, [self.effect.turn, level]]
+        elif level != earlier[-1][1]:
+            self.decisions[item.name] = item.at(
+                earlier[-1][1], "it has been sent, so it stays until compaction"
+            )
+
+    def _level(self, item: Item) -> Level:
+        level: Level = self.sent[item.name][-1][1]
+        return level
+
+    def messages(self) -> Iterator[Message]:
+        earlier = [message for message in self.history if message.turn == EARLIER_RUN]
+        for message in self.opening:
+            if message.type == "input":  # The conversation so far comes before what is asked now.
+                yield from earlier
+                earlier = []
+            yield from self._in_place(message)
+        yield from self._listing(_IN_PLACE)
+        yield from earlier
+        turns = sorted({turn for sent in self.sent.values() for turn, _ in sent[1:]}, reverse=True)
+        for message in self.history:
+            while turns and (message.turn or 0) >= turns[-1]:
+                yield from self._loaded_for(turns.pop())
+            if message.turn != EARLIER_RUN:
+                yield from self._in_full(message)
+        for turn in reversed(turns):
+            yield from self._loaded_for(turn)
+        if helpers := self._helpers():
+            yield Tools(
+                tool={name: self.program.helpers[name] for name in helpers if name in self.program.helpers}
+            )
+
+    def _in_place(self, message: Message) -> list[Message]:
+        if isinstance(message, Tools):
+            left_out = {item.name for item in self.tools if self._level(item) != "full"}
+            kept = {name: tool for name, tool in message.tool.items() if name not in left_out}
+            return [message.model_copy(update={"tool": kept}) if left_out else message]
+        if (item := self.notes.get(id(message))) is None or self.sent[item.name][0][1] == "full":
+            return self._in_full(message)
+        is_instance = isinstance(message, Data) and message.instance is not None
+        return [Data(instance=message.instance)] if is_instance else []
+
+    def _in_full(self, message: Message) -> list[Message]:
+        if not isinstance(message, Data):
+            return [message]
+        return shown(message, self.values[id(message)], self.decisions, self.window.value_tokens)
+
+    def _sent_in(self, turn: int) -> Iterator[tuple[Item, Level]]:
+        for item in (*self.tools, *self.notes.values()):
+            yield from ((item, level) for when, level in self.sent[item.name] if when == turn)
+
+    def _listing(self, turn: int) -> list[Message]:
+        entries = [(item, level) for item, level in self._sent_in(turn) if level in _LISTED]
+        return [listing(entries, (self.window.tokens or 0) // 4)] if entries else []
+
+    def _loaded_for(self, turn: int) -> Iterator[Message]:
+        for item, level in self._sent_in(turn):
+            if level == "full" and item.type != "tool":
+                yield from self._in_full(item.content)
+        yield from self._listing(turn)
+
+    def _helpers(self) -> list[str]:
+        """They are offered from the first turn on, so that the schema stays the same."""
+        listed = (*self.tools, *self.notes.values())
+        loads = self.can_load and any(
+            item.load in (ON_DEMAND, *_LISTED)
+            or item.type == "skill"
+            or self.sent[item.name][0][1] in _LISTED
+            for item in listed
+        )
+        has_tools = loads or any(isinstance(message, Tools) and message.tool for message in self.opening)
+        reads = self.can_read and (has_tools or bool(self.unseen()))
+        return [READ] * reads + [LOAD] * loads
+
+    def unseen(self) -> list[DataPath]:
+        hidden = {key for key, item in self.notes.items() if self._level(item) != "full"}
+        seen: set[str] = set()
+        unseen: list[Value] = []
+        for key, values in self.values.items():
+            for value in values:
+                decision = self.decisions.get(value.item.name)
+                if key not in hidden and (decision is None or decision.level == "full"):
+                    seen.add(value.item.content)
+                if unseen and value.message.method == "set":
+                    unseen = [old for old in unseen if not _replaces(value, old)]
+                if value.item.content not in seen:
+                    unseen.append(value)
+        return list(dict.fromkeys(value.path for value in unseen))
+
+
+def _replaces(new: Value, old: Value) -> bool:
+    return old.path[: len(new.path)] == new.path and new.message.instance in (None, old.message.instance)
+
+
+def window_for(programs: Sequence[Program], model_window: int) -> Window:
+    """A delegate has its caller's `tokens` unless it gives its own. No one value may take half of them."""
+    tokens = next(filter(None, (program.file.window.tokens for program in reversed(programs))), model_window)
+    own = programs[-1].file.window
+    return own.model_copy(
+        update={"tokens": tokens, "value_tokens": min(own.value_tokens, max(tokens // 2, 1))}
+    )
