@@ -3,7 +3,7 @@
 import inspect
 import sys
 import typing
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Annotated, Any, Final
@@ -83,14 +83,7 @@ class Signature:
 
     @cached_property
     def parameters(self) -> JsonObject:
-        schema = _untitled(read_schema(schema_of(self._model)))
-        for part in schema["properties"].values():
-            # As in `name: str = None`, where leaving the parameter out is the only way to get the default.
-            if "default" in part and not Validator(standalone(part, definitions_of(schema))).accepts(
-                part["default"]
-            ):
-                del part["default"]
-        return schema
+        return _without_unfit_defaults(_untitled(read_schema(schema_of(self._model))))
 
     @cached_property
     def output(self) -> JsonObject | None:
@@ -121,6 +114,36 @@ class Signature:
         return dict(zip(self._named, vars(model).values(), strict=True)) | (model.model_extra or {})
 
 
+class Described:
+    """An activity that brings its own JSON Schemas, as an MCP server's tool does. It takes one mapping."""
+
+    is_async = True
+
+    def __init__(
+        self,
+        function: Callable[[JsonObject], Awaitable[Any]],
+        description: str,
+        parameters: JsonObject,
+        output: JsonObject | None,
+    ) -> None:
+        """The schemas have been through `read_schema`."""
+        self.function, self.description, self.output = function, description, output
+        self.parameters = _without_unfit_defaults(parameters)
+
+    def bind(self, call: Call, tool: Tool, scoped: JsonObject) -> Callable[[], Any]:
+        return partial(self.function, call.params)
+
+
+def _without_unfit_defaults(schema: JsonObject) -> JsonObject:
+    """As in `name: str = None`, where leaving the parameter out is the only way to get the default."""
+    for part in walk(schema):
+        if "default" in part and not Validator(standalone(part, definitions_of(schema))).accepts(
+            part["default"]
+        ):
+            del part["default"]
+    return schema
+
+
 def _union_members(annotation: Any) -> tuple[Any, ...]:
     return typing.get_args(annotation) if "Union" in str(typing.get_origin(annotation)) else ()
 
@@ -137,5 +160,7 @@ def _cached_signature(function: Callable[..., Any]) -> Signature:
     return Signature(function)
 
 
-def signature_of(function: Callable[..., Any]) -> Signature:
+def signature_of(function: Callable[..., Any] | Described) -> Signature | Described:
+    if isinstance(function, Described):
+        return function
     return _cached_signature(function) if isinstance(function, typing.Hashable) else Signature(function)

@@ -1,11 +1,40 @@
 """An MCP server, as a plan names it."""
 
+from typing import TypeAlias
+
+from pydantic import PositiveFloat
+
 from agentrun.schemas.base import Frozen
+from agentrun.schemas.errors import Mistake
+
+Word: TypeAlias = str | bool | int | float
+"""Text, or what YAML makes of `8080` or `true` without quotes."""
 
 
 class McpServer(Frozen):
+    """A program to start, or an address to reach. Any text in it may be `†env.NAME` or `†secret.NAME`."""
+
     command: str | None = None
-    args: list[str] = []
-    env: dict[str, str] = {}
+    """The program, which starts in the plan's folder and speaks on its standard input and output."""
+    args: list[Word] = []
+    """The program's arguments. There is no shell."""
+    env: dict[str, Word] = {}
+    """The program's environment variables, besides a few such as `PATH` and `HOME`."""
     url: str | None = None
-    headers: dict[str, str] = {}
+    """The address of a server that speaks streamable HTTP."""
+    headers: dict[str, Word] = {}
+    """Sent with each request to `url`, as in `Authorization: Bearer †secret.TOKEN`."""
+    timeout: PositiveFloat | None = None
+    """Seconds to start (20 by default), and to answer a Call that has no `_timeout` (60 by default)."""
+
+    def check(self) -> None:
+        """Raises a Mistake if its keys don't go together."""
+        if self.command and self.url:
+            raise Mistake("an MCP server has a `command` or a `url`, not both", at=("url",), on_key=True)
+        if not (self.command or self.url):
+            raise Mistake("an MCP server needs a `command` to start, or a `url`", on_key=True)
+        kind, strays = ("url", ("args", "env")) if self.url else ("command", ("headers",))
+        for key in strays:
+            if getattr(self, key):
+                hint = "use `headers`" if self.url else "use `env`"
+                raise Mistake(f"a server with a `{kind}` can't have `{key}`", hint, (key,), on_key=True)

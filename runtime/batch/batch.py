@@ -7,19 +7,19 @@ from typing import Any, Final, TypeAlias
 
 from anyio.lowlevel import checkpoint
 
+from agentrun.acts.input import accept
 from agentrun.runtime.batch.arrival import RowsMissing, arriving
 from agentrun.runtime.batch.endings import Ending, failed
-from agentrun.runtime.batch.orders import Batching
+from agentrun.runtime.batch.orders import Batching, global_input
 from agentrun.runtime.batch.shelf import Shelf
 from agentrun.runtime.batch.tally import Tally
-from agentrun.runtime.core.start import starting_data
 from agentrun.runtime.files.row import Row
 from agentrun.runtime.journal.log import Log
 from agentrun.runtime.launch.job import Job
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.result import Result, RunError, RunStatus
 from agentrun.schemas.settings import Usage
-from agentrun.schemas.values import JsonObject
+from agentrun.schemas.values import JsonObject, merge
 
 RunRows: TypeAlias = Callable[["Batch"], Awaitable[None]]
 """An engine: it takes every one of `groups`, and gives each to `finish`. It raises Fatal to stop the batch."""
@@ -57,6 +57,7 @@ class Batch:
         self._early: Shelf[tuple[Row, Ending]] = Shelf()
         """Those that have ended before their turn."""
         self._delivered = 0
+        self._shared = global_input(job.library, job.order)
         self._reading_fault: Exception | None = None
 
     @property
@@ -137,7 +138,7 @@ class Batch:
         return True
 
     def _complaint_about(self, row: Row) -> str:
-        mistakes = starting_data(self.job.library.root, self.job.order.data, {"": row.input})[1]
+        mistakes = accept(merge(self._shared, row.input), self.job.library.root.input_validator)[1]
         return "; ".join(map(str, mistakes))
 
     def _has_work(self, inputs: Mapping[str, JsonObject]) -> bool:

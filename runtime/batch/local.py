@@ -6,7 +6,8 @@ from typing import Final
 import anyio
 
 from agentrun.runtime.batch.batch import Batch, Group
-from agentrun.runtime.batch.endings import endings_of
+from agentrun.runtime.batch.endings import Ending, endings_of
+from agentrun.runtime.engine.drive import Drive
 from agentrun.runtime.launch.session import Session, open_session
 from agentrun.schemas.events import RunEnded, RunStarted
 from agentrun.schemas.model import Model
@@ -49,10 +50,17 @@ class _Window:
     async def _run(self, group: Group) -> None:
         drive = self._session.drive(group.inputs, group.part)
         await drive.to_rest()
-        self._batch.finish(endings_of(drive.run, self._session.conclude(drive)))
+        self._batch.finish(self._endings_of(drive))
         if self._budget.stopped:
             self._admitting.cancel()
         self._places.release()
+
+    def _endings_of(self, drive: Drive) -> dict[str, Ending]:
+        """The end of a Run is recorded for the sake of its failures and questions, which most don't have."""
+        run = drive.run
+        if run.is_finished and not (run.failure or self._batch.job.is_resumed):
+            return {row: {"output": output} for row, output in run.output.items()}
+        return endings_of(run, self._session.conclude(drive))
 
 
 def _groups_at_once(batch: Batch, session: Session) -> int:

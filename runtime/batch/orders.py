@@ -36,7 +36,7 @@ class Batching(Frozen):
 def rows_for(library: Library, order: Order, source: str) -> Rows:
     without = Path(order.out) if order.out else None
     return open_rows(
-        source, library.root.schemas.get("input"), _global_input(library, order), without=without
+        source, library.root.schemas.get("input"), global_input(library, order), without=without
     )
 
 
@@ -68,12 +68,12 @@ def check_takes_rows(library: Library, order: Order) -> None:
     if instances := library.root.instances:
         cause = f"the plan has instances of its own, such as `{instances[0]}`, so it can't also take rows"
         raise PlanError(Problem(cause, "move them from `context` to the file of rows"))
-    mistakes = accept(_global_input(library, order), library.root.input_validator)[1]
+    mistakes = accept(global_input(library, order), library.root.input_validator)[1]
     if wrong := [m for m in mistakes if m.at and "is missing `" not in m.message]:  # A row may supply it.
         raise PlanError(*(Problem(mistake.message, mistake.hint) for mistake in wrong))
 
 
-def _global_input(library: Library, order: Order) -> JsonObject:
+def global_input(library: Library, order: Order) -> JsonObject:
     shared: JsonObject = merge(library.root.own_data[None]["input"], order.data["input"])
     return shared
 

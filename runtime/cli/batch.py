@@ -1,8 +1,10 @@
 """`agentrun PLAN --each ROWS`, and the resume of such a run."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Final
 
 from agentrun.runtime.batch.arrival import RowsMissing
 from agentrun.runtime.batch.batch import Batch, RunRows
@@ -24,6 +26,9 @@ from agentrun.runtime.loading.library import Library
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.shapes import keys_of
 from agentrun.schemas.values import JsonObject
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS: Final = 20_000
+"""At Python's usual pace, a fifth of the time goes to looking for garbage among the rows that are running."""
 
 
 def start_batch(library: Library, order: Order, driving: Driving, each: str, head: int | None) -> int:
@@ -86,6 +91,7 @@ def _drive(job: Job, rows: Rows | None, results: Results, driving: Driving) -> B
             {"instance": instance, "input": row.record if is_table else row.tidied} | _brief(ending)
         )
 
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     batch = Batch(progress.watching(job), rows, write)
     until_stopped(progress.during(batch, batch.carry_out(_engine_for(job.order))))
     if not batch.is_whole and (file := results.file):

@@ -10,7 +10,7 @@ from typing import Final
 
 from agentrun.runtime.cli import look
 from agentrun.runtime.cli.streams import paint
-from agentrun.runtime.core.run import _owners as owners
+from agentrun.runtime.core.run import owners
 from agentrun.schemas.events import (
     CallEnded,
     CallListed,

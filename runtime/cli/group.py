@@ -1,5 +1,6 @@
 """Finding the command that was asked for, and turning its ending into an exit status."""
 
+import atexit
 import os
 import sys
 import threading
@@ -95,14 +96,13 @@ def agentrun() -> None:
 def main() -> NoReturn:
     streams.use_utf8()
     words = sys.argv[1:]
-    with ExitStack() as stack:
-        # It is looked for here, so that it also covers a mistake in the rest of the command.
-        if "--log-format=json" in words or ("--log-format", "json") in pairwise(words):
-            from agentrun.runtime.cli.logs import logging_json
+    # It is looked for here, so that it also covers a mistake in the rest of the command.
+    if "--log-format=json" in words or ("--log-format", "json") in pairwise(words):
+        from agentrun.runtime.cli.logs import logging_json
 
-            stack.enter_context(logging_json())
-        status = _dispatch(words)
-    _leave(status)
+        atexit.register((stack := ExitStack()).close)
+        stack.enter_context(logging_json())
+    _leave(_dispatch(words))
 
 
 def _dispatch(words: list[str]) -> int:
@@ -142,8 +142,6 @@ def _leave(status: int) -> NoReturn:
     if any(
         not thread.daemon and thread is not threading.current_thread() for thread in threading.enumerate()
     ):
-        import atexit
-
         atexit._run_exitfuncs()
         streams.flush()
         os._exit(status)

@@ -1,6 +1,10 @@
-from agentrun.runtime.core.program import Program
-from agentrun.schemas.messages import Documents
+"""Documents that a model can search. Importing this package registers the handler and `std.search`."""
 
+from agentrun.runtime.documents.shelf import prepared, search, show_passages
+from agentrun.schemas.activity import Activity
+from agentrun.schemas.handler import Handler
 
-def prepared(message: Documents, program: Program) -> Documents:
-    return message
+__all__ = ["prepared"]
+
+Handler.register("documents", show_passages)
+Activity.register("std.search", search)

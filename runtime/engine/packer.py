@@ -98,7 +98,8 @@ class Packer:
     async def _dispatch(self) -> None:
         while self._arrivals or self._queues:
             await self._gateway.slots.acquire()
-            await self._let_arrivals_in()
+            if not (self._queues and self._is_first_pack_full() and self.linger):
+                await self._let_arrivals_in()
             if self.linger and not self._is_first_pack_full():
                 await anyio.sleep(self.linger)
                 await self._let_arrivals_in()

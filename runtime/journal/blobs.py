@@ -4,6 +4,9 @@ A stored value is `{"v": value}`, `{"b": hash}` for a blob, or an object `{"o": 
 """
 
 import json
+import re
+import secrets
+from collections.abc import Callable
 from hashlib import blake2b
 from typing import Final
 from zlib import crc32
@@ -15,6 +18,10 @@ _LARGEST_INLINE: Final = 512
 _SMALLEST_MEMBER: Final = 64
 """A container whose members are smaller than this on average isn't worth splitting."""
 _MOST_REMEMBERED: Final = 20_000
+_DIGEST: Final = re.compile(r'(?<=")[0-9a-f]{32}(?=")')
+
+REWRITTEN: Final = "rewritten"
+"""The kind of the event that says that the ones before it were edited."""
 
 
 def checksum(*texts: str) -> int:
@@ -105,3 +112,41 @@ class Unpacking:
                 raise self._store.damaged(f"the value {digest} is missing or changed")
             self._blobs[digest] = self.unpack(row[0])
         return self._blobs[digest]
+
+
+def rewrite(store: Store, edit: Callable[[str], str], run: int | None = None) -> set[int]:
+    """In a transaction, edit the packed text of one run or of all. Gives the numbers of the runs that changed."""
+    renamed, changes, parts = _rewrite_blobs(store, edit, run), [], set()
+    events = store.db.execute("SELECT sequence, run, part, kind, key, data, checksum FROM events")
+    for sequence, owner, part, kind, key, data, expected in events:
+        if (new := _relinked(edit(data) if run in (None, owner) else data, renamed)) != data:
+            if checksum(kind, key, data) != expected:
+                raise store.damaged(f"event {sequence} has changed")
+            changes.append((new, checksum(kind, key, new), sequence))
+            parts.add((owner, part))
+    store.db.executemany("UPDATE events SET data = ?, checksum = ? WHERE sequence = ?", changes)
+    nothing = Packing().pack(None)
+    marks = [(*each, REWRITTEN, nothing, checksum(REWRITTEN, "", nothing)) for each in sorted(parts)]
+    store.db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, '', ?, ?)", marks)
+    return {owner for owner, _ in parts}
+
+
+def _rewrite_blobs(store: Store, edit: Callable[[str], str], run: int | None) -> dict[str, str]:
+    """An edited blob gets a new name, or a later value with the old hash would be read as the edited one."""
+    db, renamed = store.db, dict[str, str]()
+    own = {digest for (digest,) in db.execute("SELECT hash FROM blob_uses WHERE run = ?", (run,))}
+    # A blob is written after those that it points to, so one pass in that order reaches them all.
+    for row in db.execute("SELECT rowid FROM blobs ORDER BY rowid").fetchall():
+        digest, data, expected = db.execute("SELECT * FROM blobs WHERE rowid = ?", row).fetchone()
+        if (new := _relinked(edit(data) if run is None or digest in own else data, renamed)) != data:
+            if checksum(digest, data) != expected:
+                raise store.damaged(f"the value {digest} has changed")
+            name = renamed[digest] = secrets.token_hex(16)
+            change = "UPDATE blobs SET hash = ?, data = ?, checksum = ? WHERE rowid = ?"
+            db.execute(change, (name, new, checksum(name, new), *row))
+            db.execute("UPDATE blob_uses SET hash = ? WHERE hash = ?", (name, digest))
+    return renamed
+
+
+def _relinked(packed: str, renamed: dict[str, str]) -> str:
+    return _DIGEST.sub(lambda match: renamed.get(match[0], match[0]), packed) if renamed else packed

@@ -16,7 +16,9 @@ DEFAULT_PATH: Final = Path(".agentrun", "runs.db")
 _APPLICATION_ID: Final = 0x41475254  # "AGRT"
 _BUSY_SECONDS: Final = 60
 
-_TABLES: Final = """
+TOKENIZER: Final = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
+
+_TABLES: Final = f"""
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
@@ -38,7 +40,28 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_part ON events (run, part);
 CREATE TABLE blobs (hash TEXT PRIMARY KEY, data TEXT NOT NULL, checksum INTEGER NOT NULL);
-CREATE TABLE blob_uses (hash TEXT NOT NULL, run INTEGER NOT NULL, PRIMARY KEY (hash, run)) WITHOUT ROWID
+CREATE TABLE blob_uses (hash TEXT NOT NULL, run INTEGER NOT NULL, PRIMARY KEY (hash, run)) WITHOUT ROWID;
+CREATE TABLE memories (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    space TEXT NOT NULL,
+    id TEXT NOT NULL,
+    by_model INTEGER NOT NULL,
+    run TEXT,
+    subject TEXT,
+    version TEXT,
+    record TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    UNIQUE (space, id)
+);
+CREATE INDEX memories_by_writer ON memories (space, by_model, number, run);
+CREATE INDEX memories_by_run ON memories (run) WHERE run IS NOT NULL;
+CREATE INDEX memories_by_subject ON memories (space, subject, version) WHERE subject IS NOT NULL;
+CREATE VIRTUAL TABLE memory_words USING fts5(words, content = '', columnsize = 0, tokenize = "{TOKENIZER}");
+CREATE TABLE memories_forgotten (space TEXT, id TEXT, PRIMARY KEY (space, id)) WITHOUT ROWID;
+CREATE TABLE authority_shown (
+    run TEXT, space TEXT, id TEXT, fingerprint TEXT, PRIMARY KEY (run, space, id)
+) WITHOUT ROWID;
+CREATE TRIGGER run_deleted AFTER DELETE ON runs BEGIN DELETE FROM authority_shown WHERE run = old.id; END
 """
 
 _REMEDIES: Final = {
@@ -118,8 +141,27 @@ class Store:
         """Give the space of deleted runs back, unless another process is in the way."""
         self.db.execute("PRAGMA busy_timeout = 1000")
         with suppress(sqlite3.OperationalError):
-            self.db.execute("VACUUM")
-            self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self.scrub()
+
+    def keep_others_out(self) -> None:
+        """Until it is closed. Anyone who has it open may hold a value in memory, and write it again."""
+        self.db.execute("PRAGMA busy_timeout = 2000")
+        self.db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        try:
+            self.db.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise
+            raise StoreError(
+                f"another process has the store {self.path} open, so nothing was changed. "
+                "Wait for its runs to end, or stop it, and try again"
+            ) from None
+        self.db.execute("COMMIT")
+
+    def scrub(self) -> None:
+        """Leave nothing that was deleted in its free pages or its write-ahead log."""
+        self.db.execute("VACUUM")
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _make_file(self) -> None:
         if self.path.is_dir():
@@ -141,7 +183,7 @@ class Store:
             with self.transaction(durable=True):
                 if not self._has_tables():  # Another process may have made them meanwhile.
                     self.path.chmod(0o600)
-                    for statement in _TABLES.split(";"):
+                    for statement in _TABLES.split(";\n"):
                         self.db.execute(statement)
                     self.db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
                     self.db.execute(f"PRAGMA user_version = {FORMAT}")

@@ -1,6 +1,11 @@
-from agentrun.runtime.core.program import Program
-from agentrun.schemas.memory import Memory
+"""Memory across runs. Importing this package registers the handler and `std.remember`."""
 
+from agentrun.runtime.memory import recall, remember
+from agentrun.runtime.memory.settings import prepared
+from agentrun.schemas.activity import Activity
+from agentrun.schemas.handler import Handler
 
-def prepared(message: Memory, program: Program) -> Memory:
-    return message
+__all__ = ["prepared"]
+
+Handler.register("memory", recall.recall)
+Activity.register(remember.REMEMBER, remember.remember)

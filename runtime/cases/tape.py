@@ -1,0 +1,174 @@
+"""The models that answer a case: its script, its recording, or a real one that is being recorded.
+
+A reply is found by its request, and latent Calls aren't packed, so neither order nor timing matters.
+"""
+
+from collections.abc import AsyncGenerator, Collection
+from contextlib import aclosing
+from contextvars import ContextVar
+from typing import Final
+
+from agentrun.runtime.cases.recording import Exchange, Recording, Take, Traits
+from agentrun.runtime.cases.stand_ins import BadCase
+from agentrun.runtime.engine.secrets import masked
+from agentrun.runtime.models.choice import Models
+from agentrun.runtime.models.reply import Listener, Reply
+from agentrun.schemas.events import Event, RequestStarted
+from agentrun.schemas.model import Chunk, Finish, Model, ModelError, Restore
+from agentrun.schemas.request import Request
+from agentrun.schemas.settings import ModelSettings, Usage
+from agentrun.schemas.values import Json, JsonObject, Position, to_json
+
+_RECORD_AGAIN: Final = "if that is intended, run with --record"
+_asker: ContextVar[str] = ContextVar("asker", default="")
+
+
+def note_asker(event: Event) -> None:
+    """A listener. It runs in the task that is about to ask, so the model can tell whom it answers."""
+    if isinstance(event, RequestStarted):
+        owner = event.loop.rstrip(".") or ", ".join(event.calls)
+        names = {"latent": f"the latent Call {owner}", "judge": "the judge"}
+        turn = f"turn {event.turn}" + (f" of {owner}" if owner else "")
+        _asker.set(names.get(event.purpose, turn if event.purpose == "turn" else f"the summary for {turn}"))
+
+
+class Tape:
+    """One case's part of a recording."""
+
+    def __init__(self, recording: Recording, case: str, secrets: Collection[str], *, records: bool) -> None:
+        self._recording, self._case, self._secrets, self.records = recording, case, secrets, records
+        take = None if records else recording.cases.get(case)
+        self.models = dict(take.models) if take else {}
+        self._exchanges = list(take.exchanges) if take else []
+        self.plays = take is not None
+
+    def fingerprint(self, request: Request) -> str:
+        parts: list[JsonObject] = [{message["role"]: message["content"]} for message in request.messages]
+        return self._recording.fingerprint(masked([*parts, {"schema": request.schema}], self._secrets))
+
+    def add(self, request: Request, **reply: Json) -> Exchange:
+        exchange = Exchange(asker=_asker.get(), request=self.fingerprint(request), **masked(reply, self._secrets))
+        self._exchanges.append(exchange)
+        return exchange
+
+    def keep(self) -> None:
+        self._recording.cases.pop(self._case, None)
+        if exchanges := sorted(self._exchanges, key=lambda exchange: (len(exchange.asker), exchange.asker)):
+            self._recording.cases[self._case] = Take(models=self.models, exchanges=exchanges)
+
+    def find(self, request: Request) -> Exchange:
+        """Each reply is used once. Of identical requests, each asker gets the reply that it got before."""
+        asker, wanted = _asker.get(), self.fingerprint(request)
+        same = [exchange for exchange in self._exchanges if exchange.request == wanted]
+        if not same:
+            raise self._stale(asker, wanted)
+        self._exchanges.remove(found := min(same, key=lambda exchange: exchange.asker != asker))
+        return found
+
+    def _stale(self, asker: str, wanted: str) -> BadCase:
+        before = next((exchange for exchange in self._exchanges if exchange.asker == asker), None)
+        if before is None:
+            return BadCase(f"the recording is stale: it has no request of {asker}; {_RECORD_AGAIN}")
+        cause = f"the recording is stale: the request of {asker} has changed; {_RECORD_AGAIN}"
+        return BadCase("\n".join([cause, *self._recording.changes(before.request, wanted)]))
+
+
+class Player(Model):
+    def __init__(self, settings: ModelSettings, tape: Tape) -> None:
+        super().__init__(settings)
+        self._tape = tape
+        self._traits = tape.models.get(settings.name) or next(iter(tape.models.values()), Traits())
+        self.small = self._traits.small
+
+    @property
+    def window(self) -> int:
+        return self._traits.window
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        if not self._tape.plays:
+            hint = "give the case a `script`, or run with --record"
+            raise BadCase(f"{_asker.get()} needs a model's reply: {hint}")
+        for chunk in _chunks_of(self._tape.find(request)):
+            yield chunk
+
+
+class Recorder(Model):
+    """It hands on just what a Player will, so that the next request is the same for both."""
+
+    def __init__(self, real: Model, tape: Tape) -> None:
+        super().__init__(real.settings)
+        self._real, self._tape, self.small = real, tape, real.small
+
+    @property
+    def window(self) -> int:
+        return self._real.window
+
+    async def stream(self, request: Request) -> AsyncGenerator[Chunk, None]:
+        try:
+            reply = await self._whole_reply(request)
+        except ModelError as error:
+            if error.kind not in ("too_long", "rejected"):
+                raise
+            reply = {"ending": error.kind, "detail": str(error)}
+        cost = reply.pop("cost", 0.0)
+        self._tape.models[self.settings.name] = Traits(small=self.small, window=self.window)
+        for chunk in _chunks_of(self._tape.add(request, **reply), cost):
+            yield chunk
+
+    async def _whole_reply(self, request: Request) -> JsonObject:
+        reply, heard = Reply(), _Properties()
+        async with aclosing(self._real.stream(request)) as chunks:
+            async for chunk in chunks:
+                match chunk:
+                    case str():
+                        await reply.add(chunk, request, heard)
+                    case Restore():
+                        reply.restore = chunk
+                    case Usage():
+                        reply.usage = chunk
+                    case Finish():
+                        reply.finish = chunk
+        if reply.finish is None:
+            raise ModelError(reply.interruption)
+        # A reply to a lowered schema is kept as the Request's own schema means it.
+        text = to_json(heard.values) if reply.restore and not reply.problem else reply.text
+        counts = reply.usage.model_dump(include={"input_tokens", "output_tokens", "cost"})
+        return {"reply": text, "ending": reply.finish.reason, "detail": reply.finish.detail} | counts
+
+
+class _Properties(Listener):
+    def __init__(self) -> None:
+        self.values: JsonObject = {}
+
+    async def hear(self, position: Position, value: Json) -> None:
+        if len(position) == 1:
+            self.values[str(position[0])] = value
+
+
+def _chunks_of(exchange: Exchange, cost: float | None = 0.0) -> list[Chunk]:
+    if exchange.ending in ("too_long", "rejected"):
+        raise ModelError(exchange.detail, exchange.ending)
+    usage = Usage(requests=1, input_tokens=exchange.input_tokens, output_tokens=exchange.output_tokens, cost=cost)
+    return [exchange.reply, usage, Finish(exchange.ending, exchange.detail)]
+
+
+class CaseModels(Models):
+    """Stands between a run and the models that it names. Only a script is asked unless `is_live`."""
+
+    def __init__(self, real: Models, script: Model | None, tape: Tape, *, is_live: bool = False) -> None:
+        self._real, self._script, self._tape, self._is_live = real, script, tape, is_live
+
+    def settings_for(self, planned: ModelSettings | None) -> ModelSettings:
+        return self._script.settings if self._script else self._real.settings_for(planned)
+
+    def get(self, settings: ModelSettings) -> Model:
+        if self._script:
+            return self._script
+        if self._tape.records:
+            return Recorder(self._real.get(settings), self._tape)
+        if not self._tape.plays and (self._is_live or settings.provider == "script"):
+            return self._real.get(settings)
+        return Player(settings, self._tape)
+
+    async def aclose(self) -> None:
+        await self._real.aclose()

@@ -1,0 +1,77 @@
+"""`agentrun mcp`."""
+
+import io
+import os
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import anyio
+import anyio.to_thread
+import click
+
+from agentrun.runtime.cli import streams
+from agentrun.runtime.cli.flags import FILE, Driving, limit_flag, model_flag, store_flag
+from agentrun.runtime.cli.logs import configure_logs, report_warnings
+from agentrun.runtime.cli.outcome import next_steps
+from agentrun.runtime.cli.signals import until_stopped
+from agentrun.runtime.extras import needs_extra
+from agentrun.runtime.launch.job import new_order
+from agentrun.runtime.loading.library import load_library
+from agentrun.schemas.errors import PlanError
+from agentrun.schemas.result import Result
+
+
+@click.command()
+@click.argument("plans", nargs=-1, required=True, type=FILE)
+@model_flag
+@limit_flag
+@store_flag
+def mcp(plans: tuple[Path, ...], model: str | None, limit: tuple[str, ...], store: Path) -> int:
+    """Offer each plan as a tool to the MCP client that starts this command."""
+    if not find_spec("mcp"):
+        raise PlanError(needs_extra("mcp", "`agentrun mcp`"))
+    from mcp.server.stdio import stdio_server
+
+    from agentrun.runtime.mcp.offers import offers_of
+    from agentrun.runtime.mcp.server import PlanServer
+
+    # Taken before any plan's code runs, which may print or read.
+    incoming = _Lines(_take_stdin())
+    outgoing = anyio.wrap_file(io.TextIOWrapper(streams.results(), "utf-8", "replace", newline="\n"))
+    driving = Driving(model, limit, None, store.absolute(), None, False, False, False, 0, "text")
+    configure_logs(driving)
+    libraries = [load_library(plan) for plan in plans if not plan.name.endswith(".test.yaml")]
+    for library in libraries:
+        report_warnings(library.warnings, driving)
+        driving.options().applied_to(new_order(library), library)  # Refuses a bad --model or --limit now.
+
+    def commands_for(result: Result[Any]) -> Iterator[str]:
+        yield from next_steps(result.id, result.status, result.waiting, driving)
+        yield f"Commands are to be run in {Path.cwd()}"
+
+    offers = offers_of(libraries)
+    server = PlanServer(offers, driving.options(), commands_for).server()
+
+    async def serve() -> int:
+        async with stdio_server(incoming, outgoing) as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+        return 0
+
+    streams.tell(f"Offering {', '.join(offers)} to an MCP client on standard input and output.")
+    return 130 if until_stopped(serve()) is None else 0
+
+
+def _take_stdin() -> io.TextIOWrapper:
+    real = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return real
+
+
+class _Lines(anyio.AsyncFile[str]):
+    """A signal needn't wait for the client's next line."""
+
+    async def readline(self, size: int = -1) -> str:
+        return await anyio.to_thread.run_sync(self.wrapped.readline, size, abandon_on_cancel=True)

@@ -1,0 +1,70 @@
+"""Rewriting the paths in a plan, so that it means the same from another folder."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Final
+
+from agentrun.runtime.core.program import ROOT
+from agentrun.runtime.loading.fetch import is_url
+from agentrun.runtime.loading.library import Library
+from agentrun.schemas.tool import ANONYMOUS
+from agentrun.schemas.values import JsonObject, Position, replace_at, strings_in
+
+_MODELS_IN_FILES: Final = ("script", "local")
+
+
+def files_of(library: Library) -> Iterator[Path]:
+    """The plans, and the Python files that they import."""
+    for address, program in library.programs.items():
+        if not is_url(address):
+            yield library.path if address == ROOT and library.path else library.root.folder / address
+            yield from (program.folder / _as_file(name, program.folder) for name in program.file.imports)
+
+
+def moved(plan: JsonObject, source: Path, target: Path) -> JsonObject:
+    source, target = source.resolve(), target.resolve()
+
+    def move(path: str) -> str:
+        if Path(path).is_absolute() or path.startswith("~"):
+            return path
+        try:
+            return Path(os.path.relpath(source / path, target)).as_posix()
+        except ValueError:  # On another drive.
+            return (source / path).as_posix()
+
+    for at, text in list(strings_in(plan)) if source != target else ():
+        if (changed := _rewritten(plan, at, text, source, move)) != text:
+            plan = replace_at(plan, at, changed)
+    return plan
+
+
+def _rewritten(plan: JsonObject, at: Position, text: str, source: Path, move: Callable[[str], str]) -> str:
+    is_there = os.path.exists(source / text)  # noqa: PTH110 (Path's own raises for a long text)
+    match at:
+        case ("imports", _):
+            file = _as_file(text, source)
+            return move(file) if (source / file).is_file() else text
+        case ("skills" | "documents", _):
+            return move(text) if is_there or "*" in text else text
+        case ("context", int(index), "paths" | "path", *_):
+            is_ours = plan["context"][index].get("type") in ("documents", "skill")
+            return move(text) if is_ours and (is_there or "*" in text) else text
+        case ("tools", _, "_delegate") | ("context", _, "tool", _, "_delegate"):
+            return text if text == ANONYMOUS or is_url(text) else move(text)
+        case ("model", *_) | ("tools", _, "_model", *_) | ("context", _, "tool", _, "_model", *_):
+            provider, _, name = text.partition(":")
+            is_file = provider in _MODELS_IN_FILES and (source / name).exists()
+            return f"{provider}:{move(name)}" if is_file else text
+        case ("mcp", _, "command") if is_there and Path(text).name != text:
+            return path if "/" in (path := move(text)) else f"./{path}"
+        case ("mcp", _, "args", _) if is_there and ("." in text or "/" in text):
+            return move(text)
+    return text
+
+
+def _as_file(name: str, folder: Path) -> str:
+    """A module that is found beside the plan can be named from elsewhere only by its file."""
+    stem = name.replace(".", "/")
+    files = (file for file in (name, f"{stem}.py", f"{stem}/__init__.py") if (folder / file).is_file())
+    return next(files, name)

@@ -1,0 +1,186 @@
+"""What the API takes and gives. The OpenAPI document is made from these."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+from agentrun.schemas.errors import Mistake, Problem
+from agentrun.schemas.result import RunError
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.tool import Via
+from agentrun.schemas.values import Json, JsonObject
+
+Status: TypeAlias = Literal["running", "done", "failed", "waiting", "interrupted"]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class NewRun(Body):
+    plan: str
+    """The name of a served plan."""
+    input: JsonObject = {}
+
+
+class Reply(Body):
+    question: str
+    """The `id` of one of the run's `waiting`. It stands for one Call, with exactly the parameters shown."""
+
+
+class Approval(Reply):
+    params: JsonObject | None = None
+    """All of the parameters, to run the Call with these instead."""
+
+
+class Rejection(Reply):
+    reason: str = ""
+
+
+class Answer(Reply):
+    value: Json
+
+
+class Asked(Body):
+    id: str
+    kind: Literal["approve", "repeat", "answer"]
+    text: str
+    call: str
+    tool: str
+    params: JsonObject
+    reasoning: str | None
+    value_schema: JsonObject
+    """Of the answer, or else of the parameters."""
+
+
+class CallView(Body):
+    id: str
+    tool: str
+    instance: str | None = None
+    via: Via | None = None
+    status: Literal["pending", "running", "waiting", "done", "failed", "skipped"] = "pending"
+    after: list[str] = []
+    """The Calls whose results it reads."""
+    turn: int = 0
+    parent: str | None = None
+    """The Call whose delegate made it."""
+    params: JsonObject | None = None
+    result: Json = None
+    error: JsonObject | None = None
+    note: str | None = None
+    reasoning: str | None = None
+    properties: JsonObject | None = None
+    seconds: float | None = None
+
+
+class TurnView(Body):
+    id: str
+    turn: int
+    parent: str | None
+    status: Literal["pending", "running", "done"] = "running"
+    thinking: str = ""
+    solution: JsonObject | None = None
+    votes: dict[str, float] = {}
+
+
+class RequestView(Body):
+    number: int
+    purpose: str
+    model: str
+    owners: list[str]
+    """The turn, or the latent Calls, that it was made for."""
+    usage: Usage
+    error: str | None
+
+
+class Exchange(RequestView):
+    messages: list[JsonObject]
+    reply_schema: Json
+    thinking: str
+    reply: str
+
+
+class RunLine(Body):
+    id: str
+    plan: str
+    status: Status
+    created: float
+    """Seconds since 1970."""
+    summary: str
+    """The start of its input."""
+    usage: Usage
+
+
+class RunState(RunLine):
+    output: Json = None
+    errors: list[RunError] = []
+    waiting: list[Asked] = []
+
+
+class WholeRun(RunState):
+    input: JsonObject
+    calls: list[CallView]
+    turns: list[TurnView]
+    requests: list[RequestView]
+
+
+class Box(Body):
+    id: str
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Edge(Body):
+    source: str
+    target: str
+    is_down: bool
+    points: list[tuple[float, float]]
+    """It goes straight from the first of each pair to the second, and curves on to the next pair."""
+
+
+class Layout(Body):
+    width: float = 0
+    height: float = 0
+    boxes: list[Box] = []
+    """Calls and turns. A delegate's are inside the box of its Call, and listed after it."""
+    edges: list[Edge] = []
+    left_out: int = 0
+    """How many were too many to draw."""
+
+
+class PlanView(Body):
+    name: str
+    description: str | None
+    is_agent: bool
+    input_schema: JsonObject | None
+    output_schema: JsonObject | None
+    tools: dict[str, str]
+    """Each one's description."""
+    calls: list[CallView]
+    turns: list[TurnView]
+    graph: Layout
+
+
+class Complaint(Body):
+    message: str
+    hint: str = ""
+    at: list[str | int] = []
+    """The place in the input."""
+
+    @classmethod
+    def of(cls, fault: Mistake | Problem) -> "Complaint":
+        at = list(fault.at) if isinstance(fault, Mistake) else []
+        return cls(message=fault.message, hint=fault.hint, at=at)
+
+
+class Complaints(Body):
+    problems: list[Complaint]
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, *faults: Mistake | Problem) -> None:
+        super().__init__(*faults)
+        self.status = status
+        self.body = Complaints(problems=[Complaint.of(fault) for fault in faults])

@@ -1,0 +1,74 @@
+"""What a graph shows: which Calls and turns lead to which, and which are inside a delegate's Call."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Final
+
+from agentrun.runtime.core.graph import Graph
+from agentrun.runtime.loading.library import Library
+from agentrun.runtime.serve.bodies import CallView, Layout, PlanView, TurnView
+from agentrun.runtime.serve.layout import Link, arrange, is_best_down
+from agentrun.runtime.serve.picture import turn_id
+from agentrun.schemas.result import CallRecord
+
+_MOST_DRAWN: Final = 500
+
+
+def plan_view(library: Library) -> PlanView:
+    program = library.root
+    graph = Graph({None: program.own_data[None]})
+    for number, call in enumerate(program.calls, 1):
+        graph.add(call, CallRecord(f"c{number}", call.name), serial=bool(call.tool and call.tool.serial))
+    graph.close()
+    calls = [
+        CallView(
+            id=node.record.id,
+            tool=node.call.name,
+            via=node.call.tool.via if node.call.tool else None,
+            params=node.call.params.value,
+            after=[source.record.id for source in node.sources()],
+        )
+        for node in graph.nodes
+    ]
+    turns = [TurnView(id=turn_id(1, None), turn=1, parent=None, status="pending")] if program.is_agent else []
+    tools = (tool for each in reversed(library.programs.values()) for tool in each.tools.values())
+    return PlanView(
+        name=program.name,
+        description=program.file.description,
+        is_agent=program.is_agent,
+        input_schema=program.schemas.get("input"),
+        output_schema=program.output,
+        tools={tool.name: tool.description for tool in tools if tool.description},
+        calls=calls,
+        turns=turns,
+        graph=draw(calls, turns),
+    )
+
+
+def draw(calls: Sequence[CallView], turns: Sequence[TurnView]) -> Layout:
+    members: defaultdict[str | None, list[CallView | TurnView]] = defaultdict(list)
+    everything: list[CallView | TurnView] = [*turns, *calls]
+    everything.sort(key=lambda item: (len(item.parent or ""), item.turn))
+    for item in everything[:_MOST_DRAWN]:
+        members[item.parent].append(item)
+
+    def inside(parent: str | None) -> Layout:
+        ids, links = [item.id for item in members[parent]], _links(members[parent])
+        is_down = any(item.turn for item in members[parent]) or is_best_down(ids, links)
+        return arrange({id: inside(id) if id in members else None for id in ids}, links, is_down=is_down)
+
+    return inside(None).model_copy(update={"left_out": max(0, len(everything) - _MOST_DRAWN)})
+
+
+def _links(members: Sequence[CallView | TurnView]) -> list[Link]:
+    """A turn leads to the Calls that it makes, and the last of those lead to the next turn."""
+    ids = {item.id for item in members}
+    calls = [item for item in members if isinstance(item, CallView)]
+    links = [(source, call.id) for call in calls for source in call.after if source in ids]
+    sources, targets = {source for source, _ in links}, {target for _, target in links}
+    ends = [call.id for call in calls if call.turn == 0 and call.id not in sources]
+    for turn in (item for item in members if isinstance(item, TurnView)):
+        own = [call.id for call in calls if call.turn == turn.turn]
+        links += [(end, turn.id) for end in ends] + [(turn.id, id) for id in own if id not in targets]
+        ends = [id for id in own if id not in sources] or [turn.id]
+    return links

@@ -1,0 +1,125 @@
+"""Reading the stored runs of the served plans. No other run can be seen."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import dropwhile, islice
+from pathlib import Path
+from typing import cast
+
+from agentrun.runtime.core.run import Run
+from agentrun.runtime.journal.blobs import Unpacking
+from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.replay import Replay
+from agentrun.runtime.journal.runs import RunInfo, find_run, list_runs
+from agentrun.runtime.journal.store import Store
+from agentrun.runtime.launch.answers import waiting_in
+from agentrun.runtime.launch.order import Order
+from agentrun.runtime.launch.stored import stored_result
+from agentrun.runtime.loading.library import Library
+from agentrun.runtime.serve.bodies import Exchange, Refusal, RunLine, Status
+from agentrun.runtime.serve.picture import Picture, request_view, run_line
+from agentrun.schemas.errors import PlanError, Problem
+from agentrun.schemas.events import CallListed, TurnEnded
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.values import JsonObject, quote
+
+
+@dataclass(frozen=True)
+class Stored:
+    journal: Journal
+    order: Order
+    library: Library
+
+
+class History:
+    """Each method opens the store for itself, so that it can be called in a thread."""
+
+    def __init__(self, store: Path, plans: Mapping[str, Library]) -> None:
+        self._store, self._plans = store, plans
+        self._by_path = {str(library.path): library for library in plans.values()}
+
+    @contextmanager
+    def opened(self, id: str) -> Iterator[Stored]:
+        with Store(self._store) as store:
+            if (stored := self._find(store, id)) is None:
+                raise Refusal(404, Problem(f"the served plans have no run {quote(id)}"))
+            yield stored
+
+    def lines(self, plan: str | None, before: str | None, limit: int) -> list[RunLine]:
+        names = self._plans if plan is None else [plan]
+        with Store(self._store) as store:
+            infos = list_runs(store)
+            if before:
+                infos = list(dropwhile(lambda info: info.id != before, infos))[1:]
+            lines = (self._line(store, info) for info in infos if info.name in names)
+            return list(islice(filter(None, lines), limit))
+
+    def picture(self, id: str) -> Picture:
+        with self.opened(id) as stored:
+            return _picture_of(stored)
+
+    def exchange(self, id: str, number: int) -> Exchange:
+        with self.opened(id) as stored:
+            for count, (request, usage) in enumerate(stored_requests(stored.journal), 1):
+                if count == number:
+                    return Exchange(
+                        **dict(request_view(number, request, usage)),
+                        messages=Unpacking(stored.journal.store).chain(request["messages"]),
+                        reply_schema=request["schema"],
+                        thinking=request.get("thinking", ""),
+                        reply=request["reply"],
+                    )
+        raise Refusal(404, Problem(f"the run {id} has no request {number}"))
+
+    def _find(self, store: Store, id: str) -> Stored | None:
+        try:
+            journal = find_run(store, id)
+        except PlanError:
+            return None
+        if journal.id != id or (first := next(journal.entries(["started"]), None)) is None:
+            return None
+        order = Order.model_validate(first.data)
+        library = self._by_path.get(str(order.path))
+        return Stored(journal, order, library) if library and order.batch is None else None
+
+    def _line(self, store: Store, info: RunInfo) -> RunLine | None:
+        if (stored := self._find(store, info.id)) is None:
+            return None
+        usage = sum((Usage(**entry.data) for entry in stored.journal.entries(["usage"])), Usage())
+        return run_line(stored.library.root.name, stored.order, cast(Status, info.status), usage)
+
+
+def stored_requests(journal: Journal) -> Iterator[tuple[JsonObject, Usage]]:
+    request = None
+    for entry in journal.entries(["request", "usage"]):
+        if entry.kind == "request":
+            request = entry.data
+        elif request:
+            yield request, Usage(**entry.data)
+            request = None
+
+
+def _picture_of(stored: Stored) -> Picture:
+    journal, picture = stored.journal, Picture(stored.library.root.name, stored.order)
+    result = stored_result(journal)
+    for request, usage in stored_requests(journal):
+        picture.add_request(request, usage)
+        if request["purpose"] == "turn":
+            picture.turn(request["turn"], next(iter(request["calls"]), None))
+    picture.settle(result)
+    for event in _replayed(stored):
+        if isinstance(event, TurnEnded):
+            picture.hear(event)
+        elif (call := picture.calls.get(event.call.id)) and call.tool == event.call.tool:
+            call.after = list(event.after)
+    picture.set_waiting({item.key: item.question for item in waiting_in(journal)})
+    return picture
+
+
+def _replayed(stored: Stored) -> Iterator[CallListed | TurnEnded]:
+    """Edges and delegates' votes aren't stored. The core works them out again, and no effect is done."""
+    library = stored.library
+    run = Run(library.programs, stored.order.start(library), is_watched=True)
+    outputs = Replay(stored.journal, 0, library.digest).advance(run.machine)
+    return (output for output in outputs if isinstance(output, CallListed | TurnEnded))

@@ -1,0 +1,114 @@
+"""A run while this server drives it."""
+
+import logging
+import secrets
+from dataclasses import replace
+
+import anyio
+
+from agentrun.runtime.engine.drive import Drive
+from agentrun.runtime.launch.job import Job
+from agentrun.runtime.launch.session import carry_out
+from agentrun.runtime.serve.history import stored_requests
+from agentrun.runtime.serve.picture import Picture
+from agentrun.schemas.errors import Fatal, PlanError
+from agentrun.schemas.events import CallEnded, CallWaiting, Event, RunEnded
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.result import Question, Result, RunError
+from agentrun.schemas.settings import Usage
+
+log = logging.getLogger("agentrun")
+
+
+class Live:
+    def __init__(self, job: Job) -> None:
+        assert job.journal
+        self.journal = job.journal
+        self.picture = Picture(job.library.root.name, job.order)
+        self.epoch = secrets.token_hex(4)
+        """Tells this picture's versions from those of the run's earlier ones."""
+        self.begun, self.ended = anyio.Event(), anyio.Event()
+        self._job = replace(job, options=replace(job.options, listeners=[self._hear]))
+        self._scope = anyio.CancelScope()
+        self._drive: Drive | None = None
+        self._waiting: set[str] = set()
+        self._has_new_questions = False
+        self._changed = anyio.Event()
+        for request, usage in stored_requests(self.journal) if job.is_resumed else ():
+            self.picture.add_request(request, usage)
+
+    async def carry_out(self) -> None:
+        """One run's fault never reaches the server or another run."""
+        try:
+            with self._scope:
+                await carry_out(self._job, self._take_drive)
+        except Exception as error:
+            is_expected = isinstance(error, Fatal | PlanError)
+            log.warning("the run %s stopped: %s", self.journal.id, error, exc_info=not is_expected)
+            self._record_failure(RunError(None, type(error).__name__, str(error)))
+
+    def cancel(self) -> None:
+        self._scope.cancel()
+
+    def close(self) -> None:
+        """Its hold has ended, so whoever hears of this may resume it."""
+        if self.picture.state.status == "running":
+            self.picture.state.status = "interrupted"
+        for event in (self.begun, self.ended, self._changed):
+            event.set()
+
+    def questions(self) -> dict[str, Question]:
+        return self._drive.run.questions() if self._drive else {}
+
+    def answer(self, key: str, outcome: Outcome) -> bool:
+        """False if it is too late for this drive, so that the answer must go through the journal."""
+        call = self.questions()[key].call.id
+        if self._drive is None or self._scope.cancel_called or not self._drive.answer(key, outcome):
+            return False
+        self._waiting.discard(call)
+        self._announce(questions=True)
+        return True
+
+    def current(self) -> Picture:
+        """The questions are looked for only now, since thousands may come at once."""
+        if self._has_new_questions:
+            asked = self.questions().items()
+            self.picture.set_waiting({key: q for key, q in asked if q.call.id in self._waiting})
+            self._has_new_questions = False
+        return self.picture
+
+    async def changed(self, version: int) -> None:
+        while self.current().version == version and not self.ended.is_set():
+            if self._changed.is_set():
+                self._changed = anyio.Event()
+            await self._changed.wait()
+
+    def _take_drive(self, drive: Drive) -> None:
+        self._drive = drive
+        self.begun.set()
+
+    def _hear(self, event: Event) -> None:
+        self.picture.hear(event)
+        if isinstance(event, CallWaiting):
+            self._waiting.add(event.question.call.id)
+        elif isinstance(event, RunEnded):
+            self.picture.settle(event.result)
+            self._waiting = {question.call.id for question in event.result.waiting}
+        self._announce(questions=bool(self._waiting) and isinstance(event, CallWaiting | CallEnded | RunEnded))
+
+    def _announce(self, *, questions: bool) -> None:
+        self._has_new_questions |= questions
+        self._changed.set()
+
+    def _record_failure(self, error: RunError) -> None:
+        """Such as an MCP server that won't start. No terminal shows it, so the journal must."""
+        result = Result(self.journal.id, "failed", None, errors=[error], usage=Usage())
+        self.picture.settle(result)
+        try:
+            earlier = self.journal.latest("ended") or result.as_json() | {"waiting": {}}
+            failure = {key: result.as_json()[key] for key in ("status", "output", "errors")}
+            self.journal.append(0, "ended", "", earlier | failure)
+            self.journal.set_status("failed")
+            self.journal.commit()
+        except Fatal as fatal:
+            log.warning("%s", fatal)

@@ -1,0 +1,132 @@
+"""The HTTP API."""
+
+from functools import partial
+from typing import Annotated
+
+import anyio.to_thread
+from fastapi import APIRouter, Depends, Header, Query, Request
+from fastapi.responses import StreamingResponse
+
+from agentrun.runtime.engine.people import answered, approved, rejected
+from agentrun.runtime.serve import bodies, stream
+from agentrun.runtime.serve.drawing import draw, plan_view
+from agentrun.runtime.serve.runs import Runs
+from agentrun.schemas.conversion import to_plain
+from agentrun.schemas.errors import Mistake
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.result import Question
+from agentrun.schemas.values import MISSING, Json, equal
+
+api = APIRouter(prefix="/api", responses={"4XX": {"model": bodies.Complaints, "description": "A refusal"}})
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+async def _runs(request: Request) -> Runs:
+    runs: Runs = request.app.state.runs
+    return runs
+
+
+Served = Annotated[Runs, Depends(_runs)]
+
+
+@api.get("/plans")
+def list_plans(runs: Served) -> list[bodies.PlanView]:
+    return [plan_view(library) for library in runs.plans.values()]
+
+
+@api.post("/runs", status_code=202)
+async def start_run(runs: Served, body: bodies.NewRun) -> bodies.RunState:
+    """It is in the journal when this returns, and goes on whether or not anyone watches."""
+    return runs.start(body.plan, body.input).current().state
+
+
+@api.get("/runs")
+def list_runs(
+    runs: Served,
+    plan: str | None = None,
+    before: Annotated[str | None, Query(description="A run's id, for those older than it.")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> list[bodies.RunLine]:
+    """The latest first."""
+    return runs.history.lines(None if plan is None else runs.plan(plan).root.name, before, limit)
+
+
+@api.get("/runs/{run}")
+async def get_run(runs: Served, run: str) -> bodies.WholeRun:
+    return (await runs.picture(run)).whole()
+
+
+@api.get("/runs/{run}/events", response_class=EventStream)
+async def watch_run(runs: Served, run: str, last_event_id: Annotated[str, Header()] = "") -> EventStream:
+    """`call`, `turn`, `request` and `run` events, each with the whole of that thing as it is now.
+
+    It begins with all that has happened, and ends with a `run` event whose status isn't `running`.
+    """
+    return EventStream(stream.events(runs, await runs.picture(run), last_event_id))
+
+
+@api.get("/runs/{run}/graph")
+async def get_graph(runs: Served, run: str) -> bodies.Layout:
+    picture = await runs.picture(run)
+    return await anyio.to_thread.run_sync(draw, list(picture.calls.values()), list(picture.turns.values()))
+
+
+@api.get("/runs/{run}/requests/{number}")
+async def get_request(runs: Served, run: str, number: int) -> bodies.Exchange:
+    """What the model saw, thought and replied."""
+    if live := runs.live.get(run):
+        live.journal.commit()
+    return await anyio.to_thread.run_sync(runs.history.exchange, run, number)
+
+
+@api.post("/runs/{run}/approve", status_code=202)
+async def approve_call(runs: Served, run: str, body: bodies.Approval) -> bodies.RunState:
+    return (await runs.answer(run, body.question, partial(_approval, body.params))).current().state
+
+
+@api.post("/runs/{run}/reject", status_code=202)
+async def reject_call(runs: Served, run: str, body: bodies.Rejection) -> bodies.RunState:
+    return (await runs.answer(run, body.question, lambda _: rejected(_plain(body.reason)))).current().state
+
+
+@api.post("/runs/{run}/answer", status_code=202)
+async def answer_question(runs: Served, run: str, body: bodies.Answer) -> bodies.RunState:
+    """For `std.ask`."""
+    return (await runs.answer(run, body.question, partial(_answer, body.value))).current().state
+
+
+@api.post("/runs/{run}/resume", status_code=202)
+async def resume_run(runs: Served, run: str) -> bodies.RunState:
+    """Nothing that was recorded runs again."""
+    return runs.resume(run).current().state
+
+
+@api.post("/runs/{run}/cancel")
+async def cancel_run(runs: Served, run: str) -> bodies.RunState:
+    """It is then `interrupted`, and can be resumed."""
+    return (await runs.cancel(run)).state
+
+
+def _approval(params: Json, question: Question) -> Outcome:
+    if question.kind == "answer":
+        raise Mistake(f"{question.call.id} needs an answer, not an approval", "use `answer`")
+    shown = question.call.params
+    params = shown if params is None else _plain(params)
+    changes = {key: value for key, value in params.items() if not equal(value, shown.get(key, MISSING))}
+    return approved(question, changes, without=shown.keys() - params.keys())
+
+
+def _answer(value: Json, question: Question) -> Outcome:
+    if question.kind != "answer":
+        raise Mistake(f"{question.call.id} needs an approval, not an answer", "use `approve` or `reject`")
+    return answered(question, _plain(value))
+
+
+def _plain(value: Json) -> Json:
+    try:
+        return to_plain(value)
+    except ValueError as error:
+        raise Mistake(f"this can't be used: {error}") from None

@@ -1,0 +1,131 @@
+"""Starting, answering, resuming and cancelling the runs of the served plans."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+import anyio.to_thread
+from anyio.abc import TaskGroup
+
+from agentrun.runtime.core.start import starting_data
+from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.launch.answers import record, waiting_in
+from agentrun.runtime.launch.job import Job, held_run, new_job, new_order, order_of, record_resume, resumed_job
+from agentrun.runtime.launch.options import Options
+from agentrun.runtime.launch.order import Order
+from agentrun.runtime.loading.library import Library
+from agentrun.runtime.serve.bodies import Refusal
+from agentrun.runtime.serve.history import History
+from agentrun.runtime.serve.live import Live
+from agentrun.runtime.serve.picture import Picture
+from agentrun.schemas.errors import Mistake, PlanError, Problem, suggest
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.result import Question
+from agentrun.schemas.values import JsonObject, quote
+
+Decide = Callable[[Question], Outcome]
+
+
+class Runs:
+    """Only the runs that are being driven are in memory. The journal has all the others."""
+
+    def __init__(self, plans: Mapping[str, Library], options: Options, tasks: TaskGroup) -> None:
+        assert options.store
+        self.plans, self._options, self._tasks = plans, options, tasks
+        self._store = Path(options.store)
+        self.history = History(self._store, plans)
+        self.live: dict[str, Live] = {}
+        self.is_closing = False
+
+    def plan(self, name: str) -> Library:
+        if name not in self.plans:
+            raise Refusal(404, Problem(f"no plan {quote(name)} is served", suggest(name, self.plans)))
+        return self.plans[name]
+
+    async def picture(self, id: str) -> Picture:
+        if live := self.live.get(id):
+            return live.current()
+        return await anyio.to_thread.run_sync(self.history.picture, id)
+
+    def start(self, plan: str, input: JsonObject) -> Live:
+        library = self.plan(plan)
+        try:
+            order = new_order(library, input)
+        except PlanError as error:
+            raise Refusal(422, *error.problems) from None
+        if mistakes := starting_data(library.root, order.data)[1]:
+            raise Refusal(422, *mistakes)
+        with ExitStack() as held:
+            return self._launch(held.enter_context(new_job(library, order, self._options)), held)
+
+    def resume(self, id: str, give_answer: Callable[[Journal], None] = lambda journal: None) -> Live:
+        if id in self.live:
+            raise Refusal(409, Problem(f"the run {id} is running"))
+        with self.history.opened(id) as stored:
+            library = stored.library
+        with ExitStack() as held:
+            journal = held.enter_context(held_run(self._store, id))
+            _check_is_ours(order := order_of(journal))
+            give_answer(journal)
+            record_resume(job := resumed_job(journal, order, self._options, library))
+            return self._launch(job, held)
+
+    async def answer(self, id: str, key: str, decide: Decide) -> Live:
+        while live := self.live.get(id):
+            await live.begun.wait()
+            if not live.ended.is_set() and live.answer(key, _decided(live.questions(), key, decide)):
+                return live
+            await live.ended.wait()
+
+        def give(journal: Journal) -> None:
+            waiting = {item.key: item for item in waiting_in(journal)}
+            outcome = _decided({item.key: item.question for item in waiting.values()}, key, decide)
+            record(journal, [waiting[key]], lambda _: outcome)
+
+        return self.resume(id, give)
+
+    async def cancel(self, id: str) -> Picture:
+        if (live := self.live.get(id)) is None:
+            status = (await self.picture(id)).state.status
+            cause = "another process is running it" if status == "running" else f"it is {status}"
+            raise Refusal(409, Problem(f"the run {id} can't be cancelled: {cause}"))
+        live.cancel()
+        await live.ended.wait()
+        return live.current()
+
+    def _launch(self, job: Job, held: ExitStack) -> Live:
+        live = self.live[job.order.id] = Live(job)
+        self._tasks.start_soon(self._drive, live, held.pop_all())
+        return live
+
+    async def _drive(self, live: Live, held: ExitStack) -> None:
+        try:
+            with held:
+                await live.carry_out()
+        finally:
+            del self.live[live.journal.id]
+            live.close()
+
+
+def _decided(questions: Mapping[str, Question], key: str, decide: Decide) -> Outcome:
+    if key not in questions:
+        hint = "it has been answered, or its Call has changed: look at the run's `waiting` again"
+        raise Refusal(409, Problem(f"the question {quote(key)} isn't waiting", hint))
+    try:
+        return decide(questions[key])
+    except Mistake as mistake:
+        raise Refusal(422, mistake) from None
+
+
+def _check_is_ours(order: Order) -> None:
+    """The command may have begun a run in ways that this server can't carry on."""
+    differences = {
+        "in another folder": Path(order.folder) != Path.cwd(),
+        "on Temporal": order.engine != "local",
+        "with --latent": order.latent,
+        "with -o": order.out,
+    }
+    for how, is_so in differences.items():
+        if is_so:
+            hint = f"go on with the command: `agentrun resume {order.id}`"
+            raise Refusal(409, Problem(f"the run {order.id} was started {how}", hint))

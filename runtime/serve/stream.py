@@ -1,0 +1,58 @@
+"""A run as Server-Sent Events: all that a watcher hasn't seen, then each change, until the run rests."""
+
+from collections.abc import AsyncIterator
+from typing import Final
+
+import anyio
+from pydantic import BaseModel
+
+from agentrun.runtime.serve.bodies import CallView, RequestView, TurnView
+from agentrun.runtime.serve.live import Live
+from agentrun.runtime.serve.picture import Picture
+from agentrun.runtime.serve.runs import Runs
+
+_NAMES: Final = {CallView: "call", TurnView: "turn", RequestView: "request"}
+_GATHERING_SECONDS: Final = 0.04
+_KEEP_ALIVE_SECONDS: Final = 15
+_POLL_SECONDS: Final = 1
+
+
+async def events(runs: Runs, picture: Picture, last_id: str) -> AsyncIterator[str]:
+    """A run that another process drives can only be read again and again."""
+    id, sent = picture.state.id, ""
+    while (live := runs.live.get(id)) is None:
+        if (news := _news(picture, 0)) != sent:
+            yield (sent := news)
+        if picture.state.status != "running" or runs.is_closing:
+            return
+        await anyio.sleep(_POLL_SECONDS)
+        picture = await runs.picture(id)
+    epoch, _, version = last_id.partition("-")
+    is_known = epoch == live.epoch and version.isdecimal() and len(version) < 18
+    async for news in _follow(live, int(version) if is_known else 0):
+        yield news
+
+
+async def _follow(live: Live, version: int) -> AsyncIterator[str]:
+    while True:
+        if live.picture.state.status != "running":
+            await live.ended.wait()
+        is_last, picture = live.ended.is_set(), live.current()
+        news, version = _news(picture, version, f"{live.epoch}-{picture.version}"), picture.version
+        yield news
+        if is_last:
+            return
+        with anyio.move_on_after(_KEEP_ALIVE_SECONDS):
+            await live.changed(version)
+        with anyio.move_on_after(_GATHERING_SECONDS):
+            await live.ended.wait()
+
+
+def _news(picture: Picture, version: int, id: str = "") -> str:
+    """Only the `run` event, which comes last, has an id, so a reconnect never skips half of a change."""
+    items = "".join(_event(_NAMES[type(item)], item) for item in picture.since(version))
+    return items + (f"id: {id}\n" if id else "") + _event("run", picture.state)
+
+
+def _event(name: str, body: BaseModel) -> str:
+    return f"event: {name}\ndata: {body.model_dump_json()}\n\n"

@@ -1,0 +1,196 @@
+"""What a workflow's effects share: the run's limits and budget, and the way to the workers."""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+from temporalio import workflow
+
+from agentrun.runtime.core.effects import AskLatent, AskPerson, RunActivity, TakeTurn
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.engine.local import models_for
+from agentrun.runtime.models.budget import Budget
+from agentrun.runtime.temporal.dispatch import Dispatcher, WorkerLost, size_of
+from agentrun.runtime.temporal.limits import LARGEST_PAYLOAD, refusal
+from agentrun.runtime.temporal.packer import Packer
+from agentrun.runtime.temporal.transcript import Transcript
+from agentrun.runtime.temporal.wire import Assignment, Done, Spent, Work
+from agentrun.schemas.errors import Fatal
+from agentrun.schemas.events import CallEnded, CallListed, CallStarted, Event
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.result import RunError
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.values import JsonObject
+
+_LEAD_SECONDS: Final = 2
+"""Temporal's timers are coarse, so a worker waits out the last of a pause that `_rate` asks for."""
+
+
+class Stopped(Fatal):
+    """A Fatal that was raised in another process."""
+
+    def __init__(self, cause: RunError) -> None:
+        super().__init__(cause.message)
+        self.cause = cause
+
+
+@dataclass
+class _Gate:
+    """One Tool's `_concurrency` and `_rate`."""
+
+    slots: AbstractAsyncContextManager[Any]
+    queue: asyncio.Lock = field(default_factory=asyncio.Lock)
+    next_start: float = 0.0
+
+
+class Engine:
+    def __init__(
+        self, programs: Mapping[str, Program], assignment: Assignment, spent: Spent, transcript: Transcript
+    ) -> None:
+        self.programs, self.transcript = programs, transcript
+        self._assignment, self._terms = assignment, assignment.terms
+        limits = self._terms.limits
+        self.budget = Budget(limits, spent.usage, workflow.time)
+        self.budget.began = spent.since or self.budget.began
+        self.budget.stopped = Stopped(spent.stopped) if spent.stopped else None
+        self.usage, self.turns = Usage(), Counter(spent.turns)
+        """The usage is this workflow's own."""
+        self._models = models_for(programs, self._terms.model, self._terms.default_model)
+        self._dispatcher = Dispatcher()
+        self._slots, self._requests = asyncio.Semaphore(limits.concurrency), asyncio.Semaphore(limits.requests)
+        self._gates: dict[tuple[str, str], _Gate] = {}
+        self._serial: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._script = asyncio.Lock()
+        self._running = 0
+        self._numbers = itertools.count()
+        self._unreported: dict[int, Done | None] = {}
+        self.packer = Packer(programs, limits, self._requests, self._ask_pack, self._may_more_come)
+
+    @property
+    def cause(self) -> RunError | None:
+        """Why nothing new starts."""
+        if isinstance(fatal := self.budget.stopped, Stopped):
+            return fatal.cause
+        return RunError(None, type(fatal).__name__, str(fatal)) if fatal else None
+
+    def stop(self, fatal: Fatal) -> None:
+        self.budget.stopped = self.budget.stopped or fatal
+
+    def emit(self, part: int, event: Event) -> None:
+        """A Call's record is in the transcript already, so its events only name it."""
+        if isinstance(event, CallListed | CallStarted | CallEnded):
+            fields = {"after": event.after} if isinstance(event, CallListed) else {}
+            self.transcript.append(part, "event", type(event).__name__, fields | {"call": event.call.id})
+        else:
+            self.transcript.append(part, "event", type(event).__name__, event)
+
+    async def run(self, effect: RunActivity, part: int, begin: Callable[[], None]) -> Outcome | None:
+        """`begin` is called just before a `_once` Call goes to a worker."""
+        if refused := refusal("what it is given", [effect.call.params, effect.scoped]):
+            return refused
+        if effect.once and self._assignment.is_blind and "#" not in effect.key:
+            return Outcome(form="unknown")
+        tool = self.programs[effect.plan].tools[effect.call.tool]
+        if (gate := self._gates.get((effect.plan, tool.name))) is None:
+            slots = asyncio.Semaphore(tool.concurrency) if tool.concurrency else nullcontext()
+            gate = self._gates[effect.plan, tool.name] = _Gate(slots)
+        async with nullcontext() if effect.serial is None else self._serial[effect.serial], gate.slots:
+            work = Work(self._terms, [effect], [part], not_before=await self._take_slot(gate, tool.rate))
+            self._running += 1
+            try:
+                return await self._run_on_worker(work, begin)
+            finally:
+                self._running -= 1
+                self._slots.release()
+
+    async def _take_slot(self, gate: _Gate, rate: float | None) -> float:
+        """Gives the time at which the Call may start."""
+        if not rate:
+            await self._slots.acquire()
+            return 0.0
+        async with gate.queue:
+            self.budget.allow_more()
+            if (pause := gate.next_start - workflow.time()) > _LEAD_SECONDS:
+                await workflow.sleep(pause - _LEAD_SECONDS * 0.75)
+            await self._slots.acquire()
+            start = max(gate.next_start, workflow.time())
+            gate.next_start = start + 1 / rate
+            return start
+
+    async def _run_on_worker(self, work: Work[RunActivity], begin: Callable[[], None]) -> Outcome | None:
+        effect = work.effects[0]
+        await self._admit(work)
+        if effect.once:
+            begin()
+        try:
+            summary = f"{effect.call.id} ({effect.call.tool})"
+            done = await self._dispatcher.send("call", work, summary, once=effect.once)
+        except WorkerLost:
+            if effect.once:
+                return Outcome(form="unknown")
+            raise
+        return self._noted(done).outcomes.get(effect.key)
+
+    async def can_do_without_person(self, effect: AskPerson, part: int) -> bool:
+        self.budget.allow_more()
+        if effect.question.kind == "answer" or (effect.need == "always" and not self._assignment.yes):
+            return False
+        if self._assignment.yes:
+            return True
+        if refusal("", effect.question.call.params):
+            return False
+        await self._admit(work := Work(self._terms, [effect], [part]))  # A risk depends on the worker's files.
+        return effect.key in (await self._dispatcher.send("risk", work, effect.question.call.id)).outcomes
+
+    async def take_turn(self, effect: TakeTurn, part: int, earlier: list[JsonObject]) -> Done:
+        """A script's turns are taken one at a time, since each worker must be told which is next."""
+        choices = self._models.settings_for(effect.model).with_fallbacks()
+        is_scripted = any(settings.provider == "script" for settings in choices)
+        async with self._script if is_scripted else nullcontext(), self._requests:
+            work = Work(self._terms, [effect], [part], earlier=earlier)
+            if refused := refusal(f"the context of turn {effect.turn}", work, LARGEST_PAYLOAD):
+                return Done({effect.key: refused})
+            return await self._ask("turn", work, f"turn {effect.turn}")
+
+    async def _ask_pack(self, effects: list[AskLatent], parts: list[int]) -> Done:
+        summary = ", ".join(effect.call.id for effect in effects)
+        return await self._ask("latent", Work(self._terms, effects, parts), summary)
+
+    def _may_more_come(self) -> bool:
+        return self._running > 0 and 0 not in self._assignment.parts
+
+    async def _ask(self, activity: str, work: Work[Any], summary: str) -> Done:
+        await self._admit(work)
+        work.spent = Spent(self.budget.usage, dict(self.turns))
+        done, number = Done(), next(self._numbers)
+        self._unreported[number] = None
+        try:
+            done = self._noted(await self._dispatcher.send(activity, work, summary))
+        finally:
+            self._report_in_order(number, done)
+        return done
+
+    async def _admit(self, work: Work[Any]) -> None:
+        self.budget.allow_more()
+        await self._dispatcher.make_room(size_of(work))
+
+    def _noted(self, done: Done) -> Done:
+        for _, ended in done.requests:
+            self.usage += ended.usage
+            self.budget.usage += ended.usage
+        self.turns.update(model for _, model in done.scripted)
+        if done.fatal:
+            self.stop(Stopped(done.fatal))
+        return done
+
+    def _report_in_order(self, number: int, done: Done) -> None:
+        """A trace has requests in the order in which they started."""
+        self._unreported[number] = done
+        while due := self._unreported.get(first := next(iter(self._unreported), -1)):
+            del self._unreported[first]
+            for request in due.requests:
+                self.transcript.append(0, "exchange", "", request)
