@@ -61,7 +61,9 @@ def _shapes_of(models: list[type[BaseModel]]) -> tuple[dict[type[BaseModel], Jso
         [(model, "validation") for model in dict.fromkeys(models)], schema_generator=_Generator
     )
     definitions = top["$defs"]
-    shapes = {model: definitions[root["$ref"].removeprefix(PREFIX)] for (model, _), root in roots.items()}
+    shapes: dict[Any, JsonObject] = {
+        model: definitions[root["$ref"].removeprefix(PREFIX)] for (model, _), root in roots.items()
+    }
     text = repr(definitions)
     return shapes, {name: part for name, part in definitions.items() if repr(PREFIX + name) in text}
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("agentrun")
 
 
-def listeners(job: Job = None) -> list[Listener]:
+def listeners(job: Job) -> list[Listener]:
     """The host's provider comes first. Without one, spans are sent only to an endpoint that the user names."""
     if (provider := _host_provider() or (_own_provider() if _is_export_asked_for() else None)) is None:
         return []

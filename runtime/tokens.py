@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
-from agentrun.schemas.request import Request
+from agentrun.schemas.request import ChatMessage, Request
 from agentrun.schemas.values import to_compact_json
 
 BYTES_PER_TOKEN: Final = 4
@@ -16,8 +16,12 @@ def count_tokens(text: str) -> int:
     return -(-size // BYTES_PER_TOKEN)
 
 
+def count_message(message: ChatMessage) -> int:
+    return count_tokens(message["content"]) + _PER_MESSAGE
+
+
 def count_request(request: Request) -> int:
-    messages = sum(count_tokens(message["content"]) + _PER_MESSAGE for message in request.messages)
+    messages = sum(map(count_message, request.messages))
     return (
         messages + count_tokens(to_compact_json(request.schema)) + _PER_ATTACHMENT * len(request.attachments)
     )

@@ -42,8 +42,8 @@ class Change:
     type: str
     added: int
     """How many messages."""
-    rewrote: bool
-    """Whether it changed messages that were there."""
+    origins: tuple[int | None, ...] | None
+    """If it changed the messages that were there: where each one was before, or None for a new one."""
     schemas: tuple[JsonObject, JsonObject]
     configs: tuple[Mapping[str, Json], Mapping[str, Json]]
     """Each before and after."""

@@ -35,9 +35,7 @@ class Batching(Frozen):
 
 def rows_for(library: Library, order: Order, source: str) -> Rows:
     without = Path(order.out) if order.out else None
-    return open_rows(
-        source, library.root.schemas.get("input"), global_input(library, order), without=without
-    )
+    return open_rows(source, library.root.schemas.get("input"), global_input(library, order), without=without)
 
 
 def batch_order(library: Library, order: Order, options: Options, batching: Batching) -> Order:

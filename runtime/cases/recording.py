@@ -89,7 +89,9 @@ class Recording(Frozen):
         """The lines in which two requests differ."""
         old, new = (list(_lines(request, self.parts)) for request in (before, after))
         changed = []
-        for tag, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        for tag, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(
+            None, old, new
+        ).get_opcodes():
             if tag != "equal":
                 gone, come = old[old_start:old_end], new[new_start:new_end]
                 changed += [f"- {_around_change(line, come)}" for line in islice(gone, _MOST_LINES // 2)]

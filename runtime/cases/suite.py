@@ -73,7 +73,9 @@ def read_suites(paths: Sequence[Path]) -> list[Suite]:
         except PlanError as error:
             problems += error.problems
     if problems or not suites:
-        raise PlanError(*dict.fromkeys(problems or [Problem(f"there is no *{SUFFIX} here", file=str(paths[0]))]))
+        raise PlanError(
+            *dict.fromkeys(problems or [Problem(f"there is no *{SUFFIX} here", file=str(paths[0]))])
+        )
     return suites
 
 

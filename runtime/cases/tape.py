@@ -47,7 +47,9 @@ class Tape:
         return self._recording.fingerprint(masked([*parts, {"schema": request.schema}], self._secrets))
 
     def add(self, request: Request, **reply: Json) -> Exchange:
-        exchange = Exchange(asker=_asker.get(), request=self.fingerprint(request), **masked(reply, self._secrets))
+        exchange = Exchange(
+            asker=_asker.get(), request=self.fingerprint(request), **masked(reply, self._secrets)
+        )
         self._exchanges.append(exchange)
         return exchange
 
@@ -148,7 +150,9 @@ class _Properties(Listener):
 def _chunks_of(exchange: Exchange, cost: float | None = 0.0) -> list[Chunk]:
     if exchange.ending in ("too_long", "rejected"):
         raise ModelError(exchange.detail, exchange.ending)
-    usage = Usage(requests=1, input_tokens=exchange.input_tokens, output_tokens=exchange.output_tokens, cost=cost)
+    usage = Usage(
+        requests=1, input_tokens=exchange.input_tokens, output_tokens=exchange.output_tokens, cost=cost
+    )
     return [exchange.reply, usage, Finish(exchange.ending, exchange.detail)]
 
 

@@ -126,7 +126,9 @@ class _Trial:
         job, script = session.job, self._script if self._script and self._script.replies.judge else None
         if not script and not self._tape.plays:
             choice = job.options.model or job.library.root.model or os.environ.get("AGENTRUN_MODEL")
-            job = replace(job, order=Options(model=choice or DEFAULT_MODEL).applied_to(job.order, job.library))
+            job = replace(
+                job, order=Options(model=choice or DEFAULT_MODEL).applied_to(job.order, job.library)
+            )
         models = CaseModels(job.models(), script, self._tape, is_live=True)
         try:
             gateway = Gateway(models, Budget(Limits(), Usage()), session.engine.emit)

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -23,18 +23,22 @@ _MOST_SHOWN: Final = 20
 
 
 def check_can_write(order: Order) -> None:
-    if not order.out:
-        return
-    out = Path(order.out)
+    if order.out:
+        check_can_write_to(Path(order.out), {Path(order.path): "the plan itself"} if order.path else None)
+
+
+def check_can_write_to(out: Path, precious: Mapping[Path, str] | None = None) -> None:
+    """`precious` says what each of the files is that must not be replaced."""
     try:
         check_writable(out)
-        folder = next(parent for parent in out.parents if parent.exists())
+        folder = next(parent for parent in out.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise OSError(0, f"{folder} is {'read-only' if folder.is_dir() else 'not a folder'}")
-        if order.path and out.resolve() == Path(order.path):
-            raise OSError(0, "it is the plan itself")
+        for path, what in (precious or {}).items():
+            if out.resolve() == path.resolve():
+                raise OSError(0, f"it is {what}")
     except OSError as error:
-        raise PlanError(Problem(f"the result can't be written: {error.strerror}", file=order.out)) from None
+        raise PlanError(Problem(f"the result can't be written: {error.strerror}", file=str(out))) from None
 
 
 def report(result: Result[Any], job: Job, driving: Driving) -> int:

@@ -44,7 +44,11 @@ def plan(agent: Path, out: Path | None, model: str | None, limit: tuple[str, ...
         streams.print_result(_as_yaml(moved(workflow, agent.parent, Path.cwd())))
         return 0
     workflow = moved(workflow, agent.parent, out.parent)
-    text = json.dumps(workflow, indent=2, ensure_ascii=False) + "\n" if out.suffix == ".json" else _as_yaml(workflow)
+    text = (
+        json.dumps(workflow, indent=2, ensure_ascii=False) + "\n"
+        if out.suffix == ".json"
+        else _as_yaml(workflow)
+    )
     write_atomically(out, text.encode())
     streams.tell_problems(load_library(out).warnings)
     streams.tell(f"Wrote {out}. A model planned it, so read it before you run it.")

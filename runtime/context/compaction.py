@@ -18,6 +18,7 @@ from agentrun.schemas.outcome import Failure
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import ModelSettings
 
+EARLIER_TURNS: Final = "the earlier turns"
 _FULL: Final = 0.8
 _AFTERWARDS: Final = 0.5
 _WORTH_FOLDING: Final = 0.1
@@ -60,7 +61,7 @@ class Composer:
     def _folds(self, effect: TakeTurn) -> list[Decision]:
         if not (turn := effect.memo.get("folded")):
             return []
-        return [Decision("the earlier turns", "summary", f"turn {turn} would have come too near the window")]
+        return [Decision(EARLIER_TURNS, "summary", f"turn {turn} would have come too near the window")]
 
     async def fitted(self, effect: TakeTurn) -> Composed:
         """Raises a Failure if even what can't be left out doesn't fit."""

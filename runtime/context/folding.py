@@ -131,7 +131,7 @@ def recital(old: Sequence[JsonObject], *, value_length: int = 0) -> list[str]:
             if not is_reply or value_length or message["_turn"] == EARLIER_RUN:
                 lines.append(f"You said: {message['text']}" if is_reply else message["text"])
         elif message["type"] in _DATA and value_length:
-            path = spell((message.get("kind", message["type"]), *message.get("_path", ())))
+            path = spell((message.get("kind") or message["type"], *message.get("_path", ())))
             lines.append(f"†{path} was given {clip(to_json(message.get('data')), value_length)}")
         elif message["type"] == "error" and value_length:
             lines.append(f"Error: {clip(to_text(message['data']), value_length)}")

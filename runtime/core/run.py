@@ -24,9 +24,16 @@ _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circu
 class Run:
     """An engine calls `machine.advance()`, does the effects that come out, and resolves each on the machine."""
 
-    def __init__(self, programs: Mapping[str, Program], start: Start, *, is_watched: bool = False) -> None:
+    def __init__(
+        self,
+        programs: Mapping[str, Program],
+        start: Start,
+        *,
+        is_watched: bool = False,
+        machine: Machine | None = None,
+    ) -> None:
         self.programs, self.start, self.is_watched = programs, start, is_watched
-        self.machine = Machine()
+        self.machine = machine or Machine()
         self.bound = {"env": start.env}
         self.output: Json = MISSING
         self.failure: Failure | None = None

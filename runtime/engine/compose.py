@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from agentrun.acts.tool import IMPLIED, switched_off
+from agentrun.runtime.context.changes import origins_of
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.models.choice import config_of
 from agentrun.schemas.errors import Fatal, Retry
@@ -55,9 +56,9 @@ async def compose(request: Request, programs: Sequence[Program]) -> Request:
     for step in steps_for(request.context, programs):
         before, request = request, await apply(step, request)
         old, new = before.messages, request.messages
-        rewrote = new is not old and new[: len(old)] != old
+        origins = origins_of(old, new) if new is not old and new[: len(old)] != old else None
         schemas, configs = (before.schema, request.schema), (before.config, request.config)
-        changes.append(Change(step[0].type, len(new) - len(old), rewrote, schemas, configs))
+        changes.append(Change(step[0].type, len(new) - len(old), origins, schemas, configs))
     return replace(request, changes=tuple(changes))
 
 

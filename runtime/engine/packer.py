@@ -11,6 +11,7 @@ from anyio.abc import TaskGroup
 from anyio.lowlevel import checkpoint
 
 from agentrun.acts.latent import LatentCall
+from agentrun.runtime.context.layout import window_for
 from agentrun.runtime.core.effects import AskLatent
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine import packs
@@ -33,6 +34,7 @@ class _Kind(NamedTuple):
     plans: tuple[str, ...]
     settings: ModelSettings
     timeout: float | None
+    left_out: tuple[str, ...]
     attempt: int
 
 
@@ -72,13 +74,14 @@ class Packer:
 
     async def _answer_once(self, effect: AskLatent) -> Outcome:
         tool = self._programs[effect.plans[-1]].tools[effect.call.tool]
-        call = LatentCall(tool, tool.unbound(effect.call.params), effect.scoped, effect.alternatives)
+        call = packs.call_of(effect, tool)
         settings = self._gateway.models.settings_for(effect.model)
-        sizes = [size for size in (tool.batch, self._gateway.budget.limits.batch) if size]
-        most = 1 if tool.delegate else min(sizes, default=self._gateway.models.get(settings).batch)
+        most = packs.most_calls(tool, self._gateway.budget.limits, self._gateway.models.get(settings).batch)
         tokens = count_tokens(to_compact_json([call.params, call.scoped]))
         self._queue(
-            item := _Item(effect, call, _Kind(effect.plans, settings, effect.timeout, 1), most, tokens)
+            item := _Item(
+                effect, call, _Kind(effect.plans, settings, effect.timeout, effect.left_out, 1), most, tokens
+            )
         )
         try:
             await item.ended.wait()
@@ -140,6 +143,8 @@ class Packer:
 
     def _has_room(self, tokens: int, kind: _Kind) -> bool:
         """Half of the window is left for the shared text and the answers."""
+        if window := window_for([self._programs[address] for address in kind.plans], 0).tokens:
+            return tokens <= window / 2
         return tokens <= _SMALL_PACK_TOKENS or tokens <= self._gateway.models.get(kind.settings).window / 2
 
     async def _send(self, pack: list[_Item]) -> None:

@@ -7,6 +7,7 @@ from typing import Final
 from agentrun.acts.latent import LatentCall, Pack, keyed
 from agentrun.acts.tool import IMPLIED
 from agentrun.runtime.context.layout import window_for
+from agentrun.runtime.core.effects import AskLatent
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine.compose import blank_request, compose
 from agentrun.runtime.engine.inspection import Inspector
@@ -17,7 +18,8 @@ from agentrun.schemas.messages import Message
 from agentrun.schemas.model import Model, ModelError
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.request import Request
-from agentrun.schemas.settings import ModelSettings
+from agentrun.schemas.settings import Limits, ModelSettings
+from agentrun.schemas.tool import Tool
 from agentrun.schemas.values import MISSING, Json, JsonObject, Position, value_at
 
 _NOT_FOR_LATENT_CALLS: Final = frozenset(
@@ -32,6 +34,21 @@ class Refused:
 
     type: str
     reason: str
+
+
+def call_of(effect: AskLatent, tool: Tool) -> LatentCall:
+    params = tool.unbound(effect.call.params)
+    return LatentCall(tool, params, effect.scoped, effect.alternatives, left_out=effect.left_out)
+
+
+def kind_of(effect: AskLatent) -> tuple[object, ...]:
+    """What the Calls of one pack have in common."""
+    return effect.plans, effect.model, effect.timeout, effect.left_out
+
+
+def most_calls(tool: Tool, limits: Limits, usual: int) -> int:
+    """The largest pack that a Call to this Tool may be in."""
+    return 1 if tool.delegate else min(filter(None, (tool.batch, limits.batch)), default=usual)
 
 
 def visible_context(program: Program, left_out: Collection[str] = ()) -> list[Message]:

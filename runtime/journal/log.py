@@ -1,6 +1,6 @@
 """What a run writes to its journal as it goes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from agentrun.runtime.context.changes import authors_of, edits_of
@@ -9,6 +9,7 @@ from agentrun.runtime.journal.events import Journal
 from agentrun.schemas.events import RequestEnded, RequestStarted, ThinkingStreamed
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import CallRecord, Question, Result
+from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import JsonObject
 
 _BLANK = CallRecord("", "").as_json()
@@ -84,6 +85,17 @@ def stored_calls(journal: Journal, part: int = 0) -> dict[str, JsonObject]:
     return calls
 
 
+def stored_requests(journal: Journal) -> Iterator[tuple[JsonObject, Usage]]:
+    """Their `messages`, `decisions` and `authors` are still the names of chains."""
+    request = None
+    for entry in journal.entries(["request", "usage"]):
+        if entry.kind == "request":
+            request = entry.data
+        elif request:
+            yield request, Usage(**entry.data)
+            request = None
+
+
 class RequestLog:
     """Records each model request, as a listener to the run's events."""
 
@@ -108,9 +120,8 @@ class RequestLog:
             }
             if thinking := self._thinking.pop(event.request, None):
                 stored["thinking"] = "".join(thinking)
-            if started.purpose == "turn":
-                chain = self._journal.packing.chain
-                stored["decisions"] = chain([[d.name, d.level, d.reason] for d in event.decisions])
-                stored |= {"authors": chain(authors_of(event.changes)), "edits": edits_of(event.changes)}
+            chain = self._journal.packing.chain
+            stored["decisions"] = chain([[d.name, d.level, d.reason] for d in event.decisions])
+            stored |= {"authors": chain(authors_of(event.changes)), "edits": edits_of(event.changes)}
             self._journal.append(0, "request", "", stored)
             self._journal.append(0, "usage", "", event.usage.model_dump(exclude_defaults=True))

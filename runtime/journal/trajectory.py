@@ -99,14 +99,16 @@ class _Part:
                 yield from self._steps_under(call["id"])
 
     def _turns_under(self, parent: Parent) -> list[tuple[tuple[str, int], _Turn]]:
-        turns = self._turns.get(parent, {})
+        turns = self._turns[parent]
         if parent is None:  # In a batch, each part has such a Loop.
             keys = [key for key in turns if key[0] == (f"{self._part}+" if self._part else "")]
         else:
             keys = list(turns)
         return [(key, turns.pop(key)) for key in sorted(keys, key=lambda key: (_in_order(key[0]), key[1]))]
 
-    def _step(self, kind: str, parent: Parent, calls: Iterable[JsonObject] = (), **fields: Json) -> JsonObject:
+    def _step(
+        self, kind: str, parent: Parent, calls: Iterable[JsonObject] = (), **fields: Json
+    ) -> JsonObject:
         calls = list(calls)
         return {
             "kind": kind,

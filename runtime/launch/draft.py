@@ -30,7 +30,8 @@ _TASK: Final = (
 )
 _FOR_A_LOOP_ALONE: Final = ("mode", "advisors", "skills", "plan")
 _HIDDEN_PATH: Final = " || ".join(
-    f"†params.path | {test}" for test in ("starts_with(@, '.')", "contains(@, '/.')", 'contains(@, `"\\\\."`)')
+    f"†params.path | {test}"
+    for test in ("starts_with(@, '.')", "contains(@, '/.')", 'contains(@, `"\\\\."`)')
 )
 
 
@@ -84,7 +85,9 @@ def _frozen(call: JsonObject, program: Program, voice: Voice) -> JsonObject:
         raise Mistake(f"a workflow has no advisors, so it can't call `{CONSULT}`")
     first = {key: call[key] for key in ("_tool", "_reasoningForCall") if call.get(key)}
     params = {key: value for key, value in call.items() if not key.startswith("_")}
-    options = {key: value for key, value in call.items() if key not in (*params, "_output") and value is not None}
+    options = {
+        key: value for key, value in call.items() if key not in (*params, "_output") and value is not None
+    }
     if isinstance(options.get("_each"), list):
         options["_each"] = _in_authors_voice(options["_each"], voice)
     frozen: JsonObject = first | _in_authors_voice(params, voice) | options
@@ -108,7 +111,9 @@ def _without_loop(agent: JsonObject) -> JsonObject:
     """A saved Request calls its output `schema`."""
     kept = {key: clone(value) for key, value in agent.items() if key not in _FOR_A_LOOP_ALONE}
     if "context" in kept:
-        kept["context"] = [m for m in kept["context"] or () if m.get("type") not in ("plan", "advisor", "skill")]
+        kept["context"] = [
+            m for m in kept["context"] or () if m.get("type") not in ("plan", "advisor", "skill")
+        ]
     return {"output" if key == "schema" else key: value for key, value in kept.items()}
 
 

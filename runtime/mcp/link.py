@@ -82,7 +82,11 @@ class Link:
         return not was_claimed
 
     def close_unless_claimed(self, seconds: float) -> None:
-        _loop().call_soon_threadsafe(_loop().call_later, seconds, lambda: self.claim() and self.close())
+        def close_if_spare() -> None:
+            if self.claim():
+                self.close()
+
+        _loop().call_soon_threadsafe(_loop().call_later, seconds, close_if_spare)
 
     def close(self) -> None:
         _loop().call_soon_threadsafe(self._stop, "was closed")
@@ -191,7 +195,7 @@ class Link:
 
 async def _all_tools(client: Client) -> list[types.Tool]:
     tools: list[types.Tool] = []
-    cursor, seen = None, set()
+    cursor, seen = None, set[str | None]()
     while cursor not in seen:
         seen.add(cursor)
         page = await client.list_tools(cursor=cursor)

@@ -22,7 +22,7 @@ from mcp.types import jsonrpc_message_adapter
 
 from agentrun.runtime.files.text import spell_size
 from agentrun.runtime.mcp.settings import Settings, program_path
-from agentrun.runtime.std.programs import _kill_family as kill_family
+from agentrun.runtime.std.programs import kill_family
 from agentrun.schemas.values import MAX_VALUE_BYTES
 
 _GRACE: Final = 1.0

@@ -18,7 +18,7 @@ class ToolError(Exception):
 
 def parameters_of(listed: JsonObject) -> tuple[JsonObject, dict[str, str]]:
     """The schema, and the server's names for the parameters that had to be renamed."""
-    schema = {"type": "object", "properties": {}} | (_read(listed) or {})
+    schema: JsonObject = {"type": "object", "properties": {}} | (_read(listed) or {})
     names = {key: key for key in [*schema["properties"], *schema.get("required", ())]}
     for key in [key for key in names if key.startswith("_")]:  # A Call keeps such names for itself.
         name = key.lstrip("_") or "value"

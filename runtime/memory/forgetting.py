@@ -64,7 +64,7 @@ def _with_descendants(space: Space, ids: Sequence[str], own: Sequence[Record]) -
 
 def _delete(space: Space, records: Sequence[Record]) -> dict[str, int]:
     """Gives the numbers of the runs that wrote them."""
-    db, writers = space.store.db, {}
+    db, writers = space.store.db, dict[str, int]()
     for key in ((space.name, record.id) for record in records):
         query = (
             "SELECT m.id, r.number FROM memories m JOIN runs r ON r.id = m.run WHERE space = ? AND m.id = ?"

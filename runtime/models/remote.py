@@ -139,6 +139,7 @@ class Remote(Adapter, Generic[Client]):
                 try:
                     # Importing an SDK takes a second or two, which running Calls shouldn't wait for.
                     self._clients[endpoint] = await anyio.to_thread.run_sync(self.connect, endpoint)
+                    await anyio.to_thread.run_sync(lambda: self.listing)
                 except ImportError:
                     raise ModelError(
                         needs_extra(self.settings.provider, self.settings.name), "fatal"

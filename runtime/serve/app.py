@@ -17,7 +17,12 @@ from agentrun.schemas.errors import Fatal, PlanError, Problem
 from agentrun.schemas.values import MAX_VALUE_BYTES, spell
 
 _PAGE: Final = {path.name: path for path in Path(__file__).with_name("page").iterdir()}
-_MEDIA_TYPES: Final = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_MEDIA_TYPES: Final = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
 
 
 def make_app(runs: Runs) -> FastAPI:

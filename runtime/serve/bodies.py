@@ -1,6 +1,6 @@
 """What the API takes and gives. The OpenAPI document is made from these."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 

@@ -53,7 +53,9 @@ class Guard:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         given = bearer if scheme.lower() == "bearer" else request.query_params.get("token", "")
         is_page = path == "/" or path.startswith("/page/")
-        if _same(given, self._token) or (is_page and _same(request.cookies.get(self._cookie, ""), self._pass)):
+        if _same(given, self._token) or (
+            is_page and _same(request.cookies.get(self._cookie, ""), self._pass)
+        ):
             return None
         hint = "open the address that `agentrun serve` printed, or send `Authorization: Bearer TOKEN`"
         return Refusal(401, Problem("the token is missing or wrong", hint))

@@ -10,6 +10,7 @@ from typing import cast
 from agentrun.runtime.core.run import Run
 from agentrun.runtime.journal.blobs import Unpacking
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.log import stored_requests
 from agentrun.runtime.journal.replay import Replay
 from agentrun.runtime.journal.runs import RunInfo, find_run, list_runs
 from agentrun.runtime.journal.store import Store
@@ -22,7 +23,7 @@ from agentrun.runtime.serve.picture import Picture, request_view, run_line
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.events import CallListed, TurnEnded
 from agentrun.schemas.settings import Usage
-from agentrun.schemas.values import JsonObject, quote
+from agentrun.schemas.values import quote
 
 
 @dataclass(frozen=True)
@@ -88,16 +89,6 @@ class History:
             return None
         usage = sum((Usage(**entry.data) for entry in stored.journal.entries(["usage"])), Usage())
         return run_line(stored.library.root.name, stored.order, cast(Status, info.status), usage)
-
-
-def stored_requests(journal: Journal) -> Iterator[tuple[JsonObject, Usage]]:
-    request = None
-    for entry in journal.entries(["request", "usage"]):
-        if entry.kind == "request":
-            request = entry.data
-        elif request:
-            yield request, Usage(**entry.data)
-            request = None
 
 
 def _picture_of(stored: Stored) -> Picture:

@@ -115,7 +115,9 @@ def _connected(
 
 
 def _size(inner: Layout | None) -> tuple[float, float]:
-    return (inner.width + 2 * _PADDING, inner.height + _HEIGHT + 1.5 * _PADDING) if inner else (_WIDTH, _HEIGHT)
+    return (
+        (inner.width + 2 * _PADDING, inner.height + _HEIGHT + 1.5 * _PADDING) if inner else (_WIDTH, _HEIGHT)
+    )
 
 
 def _point(along: float, across: float, is_down: bool) -> tuple[float, float]:

@@ -7,9 +7,9 @@ from dataclasses import replace
 import anyio
 
 from agentrun.runtime.engine.drive import Drive
+from agentrun.runtime.journal.log import stored_requests
 from agentrun.runtime.launch.job import Job
 from agentrun.runtime.launch.session import carry_out
-from agentrun.runtime.serve.history import stored_requests
 from agentrun.runtime.serve.picture import Picture
 from agentrun.schemas.errors import Fatal, PlanError
 from agentrun.schemas.events import CallEnded, CallWaiting, Event, RunEnded
@@ -94,7 +94,9 @@ class Live:
         elif isinstance(event, RunEnded):
             self.picture.settle(event.result)
             self._waiting = {question.call.id for question in event.result.waiting}
-        self._announce(questions=bool(self._waiting) and isinstance(event, CallWaiting | CallEnded | RunEnded))
+        self._announce(
+            questions=bool(self._waiting) and isinstance(event, CallWaiting | CallEnded | RunEnded)
+        )
 
     def _announce(self, *, questions: bool) -> None:
         self._has_new_questions |= questions

@@ -51,10 +51,14 @@ class Picture:
             case events.RequestStarted():
                 self._open[event.request] = event
             case events.ThinkingStreamed(request, text) if self._open[request].purpose == "turn":
-                self.turn(self._open[request].turn, next(iter(self._open[request].calls), None)).thinking += text
+                self.turn(
+                    self._open[request].turn, next(iter(self._open[request].calls), None)
+                ).thinking += text
             case events.RequestEnded(request, usage, exchange, error):
                 started = self._open.pop(request)
-                self.add_request(exchange | {"turn": started.turn, "calls": started.calls, "error": error}, usage)
+                self.add_request(
+                    exchange | {"turn": started.turn, "calls": started.calls, "error": error}, usage
+                )
 
     def set_call(self, record: CallRecord) -> CallView:
         earlier = self.calls.get(record.id)
@@ -82,11 +86,12 @@ class Picture:
         self.version += 1
 
     def settle(self, result: Result[Any]) -> None:
-        self.state.status, self.state.output, self.state.errors = result.status, result.output, result.errors
+        status: Status = result.status  # A stored run may be `running` in another process.
+        self.state.status, self.state.output, self.state.errors = status, result.output, result.errors
         for record in result.calls:
             self.set_call(record)
         for turn in self.turns.values():
-            if turn.status == "running" and self.state.status != "running":
+            if turn.status == "running" and self.state.status not in ("running",):
                 turn.status = "pending"
                 self._touch(turn)
         self.version += 1
@@ -97,7 +102,9 @@ class Picture:
 
     def whole(self) -> WholeRun:
         calls, turns = list(self.calls.values()), list(self.turns.values())
-        return WholeRun(**dict(self.state), input=self.input, calls=calls, turns=turns, requests=self.requests)
+        return WholeRun(
+            **dict(self.state), input=self.input, calls=calls, turns=turns, requests=self.requests
+        )
 
     def _latest_first(self, version: int) -> Iterator[Item]:
         for changed, item in reversed(self._changes.values()):

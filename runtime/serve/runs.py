@@ -10,7 +10,15 @@ from anyio.abc import TaskGroup
 from agentrun.runtime.core.start import starting_data
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.launch.answers import record, waiting_in
-from agentrun.runtime.launch.job import Job, held_run, new_job, new_order, order_of, record_resume, resumed_job
+from agentrun.runtime.launch.job import (
+    Job,
+    held_run,
+    new_job,
+    new_order,
+    order_of,
+    record_resume,
+    resumed_job,
+)
 from agentrun.runtime.launch.options import Options
 from agentrun.runtime.launch.order import Order
 from agentrun.runtime.loading.library import Library

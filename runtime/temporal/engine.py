@@ -61,7 +61,10 @@ class Engine:
         """The usage is this workflow's own."""
         self._models = models_for(programs, self._terms.model, self._terms.default_model)
         self._dispatcher = Dispatcher()
-        self._slots, self._requests = asyncio.Semaphore(limits.concurrency), asyncio.Semaphore(limits.requests)
+        self._slots, self._requests = (
+            asyncio.Semaphore(limits.concurrency),
+            asyncio.Semaphore(limits.requests),
+        )
         self._gates: dict[tuple[str, str], _Gate] = {}
         self._serial: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._script = asyncio.Lock()
@@ -143,7 +146,9 @@ class Engine:
             return True
         if refusal("", effect.question.call.params):
             return False
-        await self._admit(work := Work(self._terms, [effect], [part]))  # A risk depends on the worker's files.
+        await self._admit(
+            work := Work(self._terms, [effect], [part])
+        )  # A risk depends on the worker's files.
         return effect.key in (await self._dispatcher.send("risk", work, effect.question.call.id)).outcomes
 
     async def take_turn(self, effect: TakeTurn, part: int, earlier: list[JsonObject]) -> Done:

@@ -10,6 +10,7 @@ from temporalio import workflow
 
 from agentrun.runtime.core.effects import AskLatent
 from agentrun.runtime.core.program import Program
+from agentrun.runtime.engine.packs import kind_of, most_calls
 from agentrun.runtime.temporal.limits import LARGEST_VALUE, refusal
 from agentrun.runtime.temporal.wire import Done, encoded
 from agentrun.schemas.model import Model
@@ -47,10 +48,9 @@ class Packer:
         if refused := refusal("what it is given", [effect.call.params, effect.scoped]):
             return refused
         tool = self._programs[effect.plans[-1]].tools[effect.call.tool]
-        sizes = [size for size in (tool.batch, self._limits.batch) if size]
-        most = 1 if tool.delegate else min(sizes, default=Model.batch)
+        most = most_calls(tool, self._limits, Model.batch)
         item = _Item(effect, part, len(encoded(effect)))
-        self._queues.setdefault((most, (effect.plans, effect.model, effect.timeout)), []).append(item)
+        self._queues.setdefault((most, kind_of(effect)), []).append(item)
         if not self._is_dispatching:
             self._is_dispatching = True
             self._start(self._dispatch())

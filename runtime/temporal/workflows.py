@@ -140,7 +140,9 @@ async def _tell_batch(id: str, spent: Spent) -> None:
     if spent.stopped and spent.stopped.type == HistoryFull.__name__:
         spent = replace(spent, stopped=None)
     with suppress(FailureError):  # The batch's workflow was ended from outside.
-        await workflow.get_external_workflow_handle(id).signal("ended", args=[workflow.info().workflow_id, spent])
+        await workflow.get_external_workflow_handle(id).signal(
+            "ended", args=[workflow.info().workflow_id, spent]
+        )
 
 
 @workflow.defn(name="agentrun.roll-call")

@@ -43,22 +43,34 @@ class Author:
 
     def call(self, tools, written, depth, *, by_model, may_take_turns):
         chance, name = self.chance, f"n{next(self.numbers)}"
-        kinds = ["work", "work", *TOOLS, *["workflow", "workflow", "agent"][: 2 + may_take_turns] * (depth < 2)]
+        kinds = [
+            "work",
+            "work",
+            *TOOLS,
+            *["workflow", "workflow", "agent"][: 2 + may_take_turns] * (depth < 2),
+        ]
         kind = chance.choice(kinds)
-        value = f"†state.{chance.choice(written)} || 'nothing'" if written and chance.random() < 0.7 else "†input"
+        value = (
+            f"†state.{chance.choice(written)} || 'nothing'" if written and chance.random() < 0.7 else "†input"
+        )
         call = {"_tool": kind, "name": name, "value": value, "_outputPath": f"†state.{name}"}
         if kind in ("workflow", "agent"):
-            plan = self.agent(depth + 1) if kind == "agent" else self.workflow(depth + 1, may_take_turns=False)
+            plan = (
+                self.agent(depth + 1) if kind == "agent" else self.workflow(depth + 1, may_take_turns=False)
+            )
             self.files[f"{name}.json"] = plan
             tools[name] = PARAMETERS | {"_delegate": f"{name}.json", "_serial": kind == "agent"}
             tools[name] |= {"_once": True} if chance.random() < 0.15 else {}
             call["_tool"] = name
         elif chance.random() < 0.25:
             call["name"] += chance.choice([" fails", " is rejected"])
-        if not by_model and (not depth or chance.random() < 0.7) or chance.random() < 0.3:
+        if (not by_model and (not depth or chance.random() < 0.7)) or chance.random() < 0.3:
             call["_outputPath"] += " || †state.failed"
         if kind != "agent" and chance.random() < 0.2:
-            call |= {"_each": chance.choice(["†input.items || [1, 1]", "†input.none || [1, 2]"]), "value": "†item"}
+            call |= {
+                "_each": chance.choice(["†input.items || [1, 1]", "†input.none || [1, 2]"]),
+                "value": "†item",
+            }
         elif kind != "agent" and not by_model and chance.random() < 0.1:
             call |= {"_until": f"†state.{name} == 0", "_max": 2}
         elif chance.random() < 0.2:

@@ -251,7 +251,9 @@ def apply(data, path, method, value):
         old = data.get(last, type(value)())
         if type(old) is not type(value) or not isinstance(value, list | str if method == "concat" else dict):
             raise ValueError("the value doesn't fit")
-        value = old + value if method == "concat" else old | value if method == "assign" else merged(old, value)
+        value = (
+            old + value if method == "concat" else old | value if method == "assign" else merged(old, value)
+        )
     data[last] = value
 
 

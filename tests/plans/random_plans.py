@@ -7,14 +7,29 @@ from agentrun import Branch
 
 PATHS = [
     tuple(path.split("."))
-    for path in ["state.a", "state.b", "state.c", "state.d", "state.a.x", "state.a.y", "state.a.x.p", "data.x"]
+    for path in [
+        "state.a",
+        "state.b",
+        "state.c",
+        "state.d",
+        "state.a.x",
+        "state.a.y",
+        "state.a.x.p",
+        "data.x",
+    ]
 ]
 CATCHERS = [("state", "error"), ("state", "a", "failed"), ("data", "errors")]
 READABLE = [*PATHS, *PATHS, *CATCHERS, ("state",), ("state", "b", 0)]
 OBJECTS = [{}, {"x": 1}, {"y": [3]}, {"x": {"p": 2}}, {"x": {"q": [4]}, "y": "t"}]
 LISTS = [[], [1], [2, 0, 1], ["u", {"x": 5}]]
 VALUES = [*OBJECTS, *LISTS, 0, 1, 7, "", "text", None, False, True]
-FITTING = {"set": VALUES + OBJECTS, "push": VALUES, "concat": [*LISTS, "s"], "merge": OBJECTS, "assign": OBJECTS}
+FITTING = {
+    "set": VALUES + OBJECTS,
+    "push": VALUES,
+    "concat": [*LISTS, "s"],
+    "merge": OBJECTS,
+    "assign": OBJECTS,
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,9 @@ class Term:
         literal = f"`{json.dumps(self.literal)}`"
         if not self.path:
             return literal
-        return "not " * self.negated + reference(self.path) + (self.operator and f" {self.operator} {literal}")
+        return (
+            "not " * self.negated + reference(self.path) + (self.operator and f" {self.operator} {literal}")
+        )
 
 
 @dataclass
@@ -96,7 +113,9 @@ def random_step(chance, name):
         behaviour["branch"] = ".".join(third)
     if chance.random() < 0.45:
         alternatives.append([chance.choice(CATCHERS)])
-    return Step(name, alternatives if chance.random() < 0.93 else [], method, behaviour, chance.random() < 0.1)
+    return Step(
+        name, alternatives if chance.random() < 0.93 else [], method, behaviour, chance.random() < 0.1
+    )
 
 
 def add_reads(chance, steps, number, start):
@@ -107,7 +126,9 @@ def add_reads(chance, steps, number, start):
     others = steps[:number] + steps[number + 1 :] * (chance.random() < 0.2)
     backward = [path for path in READABLE if any(other.writes_to(path) for other in steps[:number])]
     paths = [("state", key) for key in start["state"]] + backward
-    paths += [path for path in READABLE if not step.writes_to(path) and any(o.writes_to(path) for o in others)]
+    paths += [
+        path for path in READABLE if not step.writes_to(path) and any(o.writes_to(path) for o in others)
+    ]
     own = step.alternatives and step.alternatives[0][0]
     if own and chance.random() < 0.2:
         step.params["first"] = [[Term(own)], [Term(literal=0)]]
@@ -134,7 +155,9 @@ def random_expression(chance, paths, *, condition=False):
     def term():
         compared = chance.random() < (0.3 if condition else 0.05)
         operator = chance.choice(["==", "!=", "==", ">="]) if compared else ""
-        return Term(chance.choice(paths), operator, 1 + chance.randrange(3), condition and chance.random() < 0.3)
+        return Term(
+            chance.choice(paths), operator, 1 + chance.randrange(3), condition and chance.random() < 0.3
+        )
 
     operands = [[term() for _ in range(chance.choice([1, 1, 1, 2]))] for _ in range(chance.choice([1, 1, 2]))]
     if not condition and chance.random() < 0.4:

@@ -18,7 +18,10 @@ def test_encodings_and_line_endings_read_alike(bench, encoding, newline):
 
 
 def test_json_is_read_with_tabs_and_escapes(shell):
-    plan = {"plan": [{"_tool": "std.set", "value": "😀 a/b", "_outputPath": "†state.a"}], "return": ["†state.a", 1e3]}
+    plan = {
+        "plan": [{"_tool": "std.set", "value": "😀 a/b", "_outputPath": "†state.a"}],
+        "return": ["†state.a", 1e3],
+    }
     shell.write({"plan.json": json.dumps(plan, indent="\t").replace("/", "\\/")})
     assert agentrun.run("plan.json").output == ["😀 a/b", 1000]
 

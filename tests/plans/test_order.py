@@ -188,7 +188,9 @@ def test_each_fails_if_an_item_does_and_writes_nothing(bench):
         assert "needs a list" in bench.failure(plan, {"all": value})
 
 
-@pytest.mark.parametrize(("items", "sums", "failed"), [([{"n": 1}], [2], []), ([{}, {"n": 1}], [2], [0]), ([], [], [])])
+@pytest.mark.parametrize(
+    ("items", "sums", "failed"), [([{"n": 1}], [2], []), ([{}, {"n": 1}], [2], [0]), ([], [], [])]
+)
 def test_each_with_a_catching_alternative_writes_both_lists(bench, items, sums, failed):
     plan = "input: object\nplan: [{_tool: add, _each: †input.all, a: †item.n, _outputPath: †state.a || †state.errors}]"
     result = bench.run(plan, {"all": items})

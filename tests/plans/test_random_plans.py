@@ -37,7 +37,12 @@ def register_step(chance):
 
     @Activity.register
     async def step(
-        name: str, behaviour: dict, context: Context, first: Any = UNSET, second: Any = UNSET, item: Any = UNSET
+        name: str,
+        behaviour: dict,
+        context: Context,
+        first: Any = UNSET,
+        second: Any = UNSET,
+        item: Any = UNSET,
     ) -> Any:
         given = {"first": first, "second": second, "item": item, "context": dict(context)}
         seen = {key: value for key, value in given.items() if value != UNSET}
@@ -52,7 +57,9 @@ def register_step(chance):
 def is_justified(problem, expected):
     """The check may rule out a reference, if it is indeed never there."""
     ruled_out = re.match(r"<plan> plan\[(\d+)\].*: error: (\S+) can't exist", str(problem))
-    return problem.severity == "warning" or (ruled_out and (int(ruled_out[1]), ruled_out[2]) not in expected.found)
+    return problem.severity == "warning" or (
+        ruled_out and (int(ruled_out[1]), ruled_out[2]) not in expected.found
+    )
 
 
 async def compare(seed):

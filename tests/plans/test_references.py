@@ -9,7 +9,14 @@ INPUT = {
     "rows": [{"id": 1, "paid": True, "tag": "x > y"}, {"id": 2, "paid": False}, {"id": 3, "paid": True}],
     "First Name": "Bo",
     "größe": {"東京": 5, "नाम": 6},
-    **{"null": None, "false": False, "zero": 0, "blank": "", "list": [], "object": {}, "one": 1, "two": 2.0},
+    "null": None,
+    "false": False,
+    "zero": 0,
+    "blank": "",
+    "list": [],
+    "object": {},
+    "one": 1,
+    "two": 2.0,
 }
 
 VALUES = {
@@ -150,7 +157,17 @@ def test_what_cannot_be_worked_out_fails_the_call_or_the_return(bench, text, cau
 
 @pytest.mark.parametrize(
     "text",
-    ["†", "† input", "†input.", "†input..a", "†input.a[", "†input.a ||", "†input.a || b", "†input.a = 1", "†input.a + 1"],
+    [
+        "†",
+        "† input",
+        "†input.",
+        "†input..a",
+        "†input.a[",
+        "†input.a ||",
+        "†input.a || b",
+        "†input.a = 1",
+        "†input.a + 1",
+    ],
 )
 def test_a_bad_expression_is_refused(bench, text):
     assert "plan.yaml:1:" in bench.refusal(with_input(**{"return": text}))
@@ -160,7 +177,9 @@ def test_a_key_is_never_a_reference(bench):
     assert bench.output("return: {†input.a: 1, ††b: 2}") == {"†input.a": 1, "††b": 2}
 
 
-@pytest.mark.parametrize("text", ["†input.other", "$input.other", "††a", "$$input.a", "†secret.TOKEN", "†env.TOKEN"])
+@pytest.mark.parametrize(
+    "text", ["†input.other", "$input.other", "††a", "$$input.a", "†secret.TOKEN", "†env.TOKEN"]
+)
 def test_data_stays_text_wherever_it_goes(bench, monkeypatch, text):
     monkeypatch.setenv("TOKEN", "a-long-token")
     bench.write({"child.yaml": "input: {properties: {given: string}}\nreturn: †input.given"})

@@ -21,7 +21,9 @@ def test_only_the_activity_sees_a_secret(bench):
           - {_tool: summarise, text: †state, _outputPath: †state.summary}
     """
     heard = []
-    result = bench.run(plan, latent=[{"_output": "ok"}], on_event=heard.append, confirm=lambda c: not heard.append(c))
+    result = bench.run(
+        plan, latent=[{"_output": "ok"}], on_event=heard.append, confirm=lambda c: not heard.append(c)
+    )
     assert (result.status, bench.notes) == ("done", [{"headers": [TOKEN]}])
     assert TOKEN not in json.dumps(result.as_json()) + repr(heard) + bench.shown(0)
     assert result.calls[0].params == {"value": {"headers": ["$secret.TOKEN"]}}
@@ -72,7 +74,10 @@ def test_a_secret_may_go_only_straight_to_an_activity(bench, use):
 
 @pytest.mark.parametrize("kind", ["secret", "env"])
 def test_a_model_can_read_neither_secrets_nor_the_environment(bench, kind):
-    turns = [{"calls": [{"_tool": "note", "value": f"†{kind}.TOKEN"}], "output": None}, {"output": f"†{kind}.TOKEN"}]
+    turns = [
+        {"calls": [{"_tool": "note", "value": f"†{kind}.TOKEN"}], "output": None},
+        {"output": f"†{kind}.TOKEN"},
+    ]
     result = bench.run("tools: {note: , add: {_bind: {b: †env.TOKEN | length(@)}}}", turns=turns)
     assert not bench.notes
     assert TOKEN not in json.dumps(result.as_json()) + bench.shown(1)

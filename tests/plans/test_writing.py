@@ -21,7 +21,13 @@ WRITES = [
     ({"a": [1]}, "set", "a.x", 3, NO_FIT),
     ({"a": "text"}, "set", "a.x", 3, NO_FIT),
     ({"a": None}, "set", "a.x", 3, NO_FIT),
-    ({"a": {"x": {"p": 1}, "l": [1]}}, "merge", "a", {"x": {"q": 2}, "l": [2]}, {"a": {"x": {"p": 1, "q": 2}, "l": [2]}}),
+    (
+        {"a": {"x": {"p": 1}, "l": [1]}},
+        "merge",
+        "a",
+        {"x": {"q": 2}, "l": [2]},
+        {"a": {"x": {"p": 1, "q": 2}, "l": [2]}},
+    ),
     ({"a": {"x": {"p": 1}}}, "merge", "a", {"x": None}, {"a": {"x": None}}),
     ({"a": {"x": {"p": 1}, "y": 1}}, "assign", "a", {"x": {"q": 2}}, {"a": {"x": {"q": 2}, "y": 1}}),
     ({}, "merge", "a", {"x": 1}, {"a": {"x": 1}}),
@@ -78,7 +84,9 @@ def test_a_write_fits_or_changes_nothing(bench, before, method, path, value, aft
     ],
 )
 def test_the_state_schema_holds_inside_the_value_written(bench, path, method, value, fits):
-    result = bench.run({"input": "object", "state": SCHEMA, "plan": [writing(path, method)]}, {"value": value})
+    result = bench.run(
+        {"input": "object", "state": SCHEMA, "plan": [writing(path, method)]}, {"value": value}
+    )
     assert (result.status, bool(result.state)) == ("done" if fits else "failed", fits)
 
 
@@ -145,7 +153,9 @@ def test_a_missing_value_a_bad_parameter_and_a_misfit_are_caught_too(bench):
 
 
 def test_a_result_that_goes_nowhere_is_not_written_and_its_failure_is_not_lost(bench):
-    result = bench.run("plan: [{_tool: once_noted, mark: a, fail: true}, {_tool: note, value: a}]\nreturn: ok")
+    result = bench.run(
+        "plan: [{_tool: once_noted, mark: a, fail: true}, {_tool: note, value: a}]\nreturn: ok"
+    )
     assert (result.status, statuses(result), result.state) == ("failed", "failed done", {})
 
 

@@ -1,0 +1,72 @@
+"""Having a model score the Tools twice: with a turn's compacted context, and with the full history."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Final
+
+from agentrun.acts.tool import offered_calls
+from agentrun.runtime.core.effects import Effect, TakeTurn
+from agentrun.runtime.core.machine import Machine, Scope, Signal
+from agentrun.runtime.core.run import Run
+from agentrun.runtime.engine.judging import ask_judge
+from agentrun.runtime.explain.preview import Preview
+from agentrun.runtime.explain.regret import regret_of
+from agentrun.runtime.explain.report import Report
+from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.replay import Replay
+from agentrun.schemas.errors import PlanError, Problem
+from agentrun.schemas.messages import Message, OutputRequest, Text
+from agentrun.schemas.outcome import Outcome
+from agentrun.schemas.values import JsonObject
+
+CAVEAT: Final = "These scores are a model's estimates, and so are ε and the regret."
+_TASK: Final = "Call nothing now. Score each of these Tools from 0 to 100, by how good a next step it is:"
+
+
+class _NeverFolding(Machine):
+    """Keeps each turn as it would have been with no compaction."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.turns: dict[tuple[str, int], TakeTurn] = {}
+
+    def perform(
+        self, effect: Effect, scope: Scope | None, on_progress: Callable[[JsonObject], None] | None = None
+    ) -> Signal[Outcome]:
+        if isinstance(effect, TakeTurn):
+            self.turns[effect.loop, effect.turn] = effect
+        return super().perform(effect, scope, on_progress)
+
+    def report(self, key: str, progress: JsonObject) -> None:
+        if "history" not in progress:
+            super().report(key, {name: value for name, value in progress.items() if name != "memo"})
+
+
+async def audit(preview: Preview, journal: Journal, folded: Report, epsilon: float | None) -> JsonObject:
+    library, machine = preview.job.library, _NeverFolding()
+    Run(library.programs, preview.job.order.start(library), machine=machine)
+    list(Replay(journal, 0, library.digest).advance(machine))
+    if (effect := machine.turns.get((folded.loop, folded.turn))) is None:
+        cause = f"the full history of turn {folded.turn} can't be rebuilt"
+        raise PlanError(Problem(cause, "only a single run whose plan is unchanged can be audited"))
+    whole = Report.of((await preview.composer(effect).compose(effect)).request)
+    full, summary = [await _scores(preview, effect, report) for report in (whole, folded)]
+    figures = asdict(regret_of(full, summary, epsilon))
+    return {"turn": folded.turn, "full": full, "summary": summary, **figures, "note": CAVEAT}
+
+
+async def _scores(preview: Preview, effect: TakeTurn, report: Report) -> dict[str, float]:
+    composer, names = preview.composer(effect), list(offered_calls(report.schema))
+    tools = composer.programs[-1].callable_by_model
+    schema: JsonObject = {
+        "properties": {name: {"type": "number", "minimum": 0, "maximum": 100} for name in names}
+    }
+    schema |= {"type": "object", "required": names, "additionalProperties": False}
+    listed = [f"- {name}: {tools[name].description if name in tools else ''}" for name in names]
+    context: list[Message] = [
+        OutputRequest(schema=schema),
+        *(Text.model_validate(message) for message in report.messages),
+        Text(text="\n".join([_TASK, *listed])),
+    ]
+    scores: dict[str, float] = await ask_judge(context, composer.programs, composer.settings, preview.gateway)
+    return scores

@@ -1,0 +1,128 @@
+"""Composing a plan's requests with its real handlers, and sending none."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from agentrun.acts import loop as told
+from agentrun.acts.latent import LatentCall
+from agentrun.acts.output import Write
+from agentrun.runtime.context.compaction import Composed, Composer
+from agentrun.runtime.core.effects import AskLatent, TakeTurn
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.core.run import Run
+from agentrun.runtime.engine import packs
+from agentrun.runtime.explain.report import Report, lost_cache
+from agentrun.runtime.journal.store import Store
+from agentrun.runtime.launch.job import Job, refusing_bad_store
+from agentrun.runtime.launch.step import first_turn
+from agentrun.runtime.models.budget import Budget
+from agentrun.runtime.models.gateway import Gateway
+from agentrun.runtime.surroundings import Surroundings, surroundings
+from agentrun.schemas.request import Request
+from agentrun.schemas.result import CallRecord
+from agentrun.schemas.settings import ModelSettings, Usage
+from agentrun.schemas.tool import Tool
+
+
+class Preview:
+    def __init__(self, job: Job) -> None:
+        self.job, self.programs = job, job.library.programs
+        self.gateway = Gateway(
+            job.models(), Budget(job.order.limits_for(job.library), Usage()), lambda _: None
+        )
+
+    def composer(self, effect: TakeTurn) -> Composer:
+        return Composer([self.programs[address] for address in effect.plans], effect.model, self.gateway)
+
+    async def latent(
+        self, calls: Sequence[LatentCall], programs: Sequence[Program], model: ModelSettings | None
+    ) -> Request:
+        settings = self.gateway.models.settings_for(model)
+        return await packs.request_for(
+            calls, programs, settings, plain=self.gateway.models.get(settings).small
+        )
+
+    async def first_request(self) -> Report | None:
+        """None if the plan asks no model."""
+        library, root = self.job.library, self.job.library.root
+        effects = Run(self.programs, self.job.order.start(library)).machine.advance()
+        if ready := [effect for effect in effects if isinstance(effect, AskLatent)]:
+            return Report.of(await self._first_pack(ready))
+        if turn := next((effect for effect in effects if isinstance(effect, TakeTurn)), None):
+            return await self._turn(turn)
+        if report := await self._first_written_latent_call():
+            report.notes.append("This Call waits for others or for input, so it is shown as it is written.")
+        elif root.has_loop:
+            report = await self._turn(replace(first_turn(self.job), is_alone=False))
+            report.notes.append("The plan's own Calls run first. Their results will follow the Plan here.")
+        return report
+
+    async def _first_pack(self, ready: list[AskLatent]) -> Request:
+        first = min(ready, key=lambda effect: effect.order)
+        model = self.gateway.models.get(self.gateway.models.settings_for(first.model))
+        calls: list[LatentCall] = []
+        for effect in sorted(ready, key=lambda effect: effect.order):
+            call = packs.call_of(effect, self.programs[effect.plans[-1]].tools[effect.call.tool])
+            most = min(
+                packs.most_calls(each.tool, self.gateway.budget.limits, model.batch)
+                for each in [*calls, call]
+            )
+            if packs.kind_of(effect) == packs.kind_of(first) and len(calls) < most:
+                calls.append(call)
+        return await self.latent(calls, [self.programs[address] for address in first.plans], first.model)
+
+    async def _first_written_latent_call(self) -> Report | None:
+        for program in self.programs.values():
+            for call in program.calls:
+                if call.tool and call.tool.is_latent:
+                    latent = LatentCall(call.tool, call.tool.unbound(call.params.value))
+                    return Report.of(await self.latent([latent], [program], model_of(call.tool, program)))
+        return None
+
+    async def _turn(self, effect: TakeTurn) -> Report:
+        composer = self.composer(effect)
+        first = await composer.fitted(effect)
+        report = Report.of(first.request)
+        if composer.window.cache:
+            second = await composer.compose(after_a_turn(first, composer.programs[-1]))
+            if why := lost_cache(report, Report.of(second.request)):
+                report.lost_cache = f"in the next turn, {why}"
+        return report
+
+
+def model_of(tool: Tool, program: Program) -> ModelSettings | None:
+    return tool.model or program.model
+
+
+def after_a_turn(composed: Composed, program: Program) -> TakeTurn:
+    """The next turn, as if this one had made a Call that gave a result, and one that failed."""
+    effect, name = composed.effect, next(iter(program.offered), "tool")
+    done, failed = (CallRecord(f"c{effect.turn}{letter}", name, status="done") for letter in "ab")
+    failed.status = "failed"
+    entries = [told.plan_entry(record, None) for record in (done, failed)]
+    messages = [
+        {"type": "text", "role": "assistant", "text": f"reply {effect.turn}"},
+        told.plan_message(entries, [{"_tool": name}] * 2, is_brief=True),
+        told.data_message(Write(("result", done.id), "set", effect.turn), done),
+        told.error_message({"type": "Error", "message": "it failed"}, failed),
+        *([{"type": "meta", "meta": program.meta.model_dump()}] if program.meta else []),
+    ]
+    history = [*effect.history, *(message | {"_turn": effect.turn} for message in messages)]
+    return replace(effect, turn=effect.turn + 1, history=history, memo=composed.layout.memo)
+
+
+@asynccontextmanager
+async def previewing(job: Job, store: Path) -> AsyncIterator[Preview]:
+    """Memory is read from the store, if there is one."""
+    with ExitStack() as stack:
+        with refusing_bad_store():
+            opened = stack.enter_context(Store(store)) if store.exists() else None
+        token = surroundings.set(Surroundings(job.order.id, opened, job.library.programs))
+        stack.callback(surroundings.reset, token)
+        preview = Preview(job)
+        try:
+            yield preview
+        finally:
+            await preview.gateway.models.aclose()
