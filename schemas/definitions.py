@@ -141,10 +141,11 @@ def self_contained(schema: Json, named: Mapping[str, Json]) -> Json:
     while pending:
         name, target, home = pending.pop()
         definitions[name] = rewrite(target, home, ())
+    for definition in definitions.values():
+        if isinstance(target := resolve(definition, definitions), dict) and "$ref" in target:
+            raise Mistake("a schema here is defined only as itself", "give it a `type` or `properties`")
     if isinstance(root, dict) and "$ref" in root and root.keys() <= _ANNOTATIONS:
         root = resolve(root, definitions)
-        if isinstance(root, dict) and "$ref" in root:
-            raise Mistake("this schema is defined only as itself", "give it a `type` or `properties`")
     return standalone(root, definitions)
 
 

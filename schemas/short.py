@@ -145,7 +145,16 @@ def _expand_mapping(written: JsonObject, names: Collection[str], combined: bool)
         schema = {"type": "object"} | schema
         schema.setdefault("required", needed)
         schema.setdefault("additionalProperties", False)
+    _check_default(schema)
     return schema
+
+
+def _check_default(schema: JsonObject) -> None:
+    """Only a plain value is judged, since the state's objects fill up gradually."""
+    default = schema.get("default")
+    if isinstance(default, str | int | float) and schema.get("type") in JSON_TYPES:
+        for mistake in Validator({"type": schema["type"]}).mistakes(default):
+            raise Mistake(f"the default {mistake.message}", at=("default",))
 
 
 def _has_default(schema: Json) -> bool:

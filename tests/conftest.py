@@ -3,13 +3,18 @@ import os
 import pytest
 
 from agentrun.schemas.registry import by_host
+from tests.bench import Bench
 from tests.command import Shell
+
+PROVIDERS = ("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")
 
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch):
     """No test reads the developer's settings, downloads the default model, or leaves a registration behind."""
-    for name in [name for name in os.environ if name.startswith(("AGENTRUN_", "OTEL_", "TEMPORAL_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("AGENTRUN_", "OTEL_", "TEMPORAL_", *PROVIDERS))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("AGENTRUN_MODEL", "script:no-model-was-named.yaml")
     before = dict(by_host)
@@ -23,6 +28,11 @@ def shell(tmp_path, monkeypatch):
     """An empty working directory, and the command in it."""
     monkeypatch.chdir(tmp_path)
     return Shell(tmp_path)
+
+
+@pytest.fixture
+def bench(shell):
+    return Bench(shell)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from agentrun.runtime.launch.options import FilePath, Listener, ModelChoice, Opt
 from agentrun.runtime.launch.session import carry_out
 from agentrun.schemas.errors import suggest
 from agentrun.schemas.result import Result, RunFailed
+from agentrun.schemas.values import clone
 
 Value = TypeVar("Value")
 
@@ -45,6 +46,9 @@ def options_from(given: Mapping[str, Any], allowed: Any) -> Options:
 async def result_of(job: Job) -> Result[Any]:
     """A run that waits is returned, and one that has failed is raised."""
     result = await carry_out(job)
+    result = replace(
+        result, output=clone(result.output), state=clone(result.state)
+    )  # They may be the plan's own.
     if result.status == "failed":
         raise RunFailed(result)
     if result.status != "done" or (program := job.library.root).output_type is None:

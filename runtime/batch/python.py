@@ -23,6 +23,7 @@ from agentrun.runtime.loading.library import Library
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.result import Question, RowResult, RunError, RunFailed
+from agentrun.schemas.values import clone
 
 _MOST_UNREAD: Final = 100
 
@@ -92,7 +93,7 @@ def _row_result(program: Program, instance: str, row: Row, ending: Ending) -> Ro
         instance,
         row.tidied,
         status_of(ending),
-        program.typed(ending["output"]) if "output" in ending else None,
+        program.typed(clone(ending["output"])) if "output" in ending else None,
         RunError(**ending["error"]) if "error" in ending else None,
         [Question.from_json(question) for question in ending.get("waiting", ())],
     )

@@ -110,6 +110,6 @@ def _around_change(line: str, others: list[str]) -> str:
     """Of a long line, the stretch in which it departs from the most similar of the others."""
     if len(line) <= _WIDTH:
         return line
-    same = max((len(commonprefix([line, other])) for other in others[:_MOST_LINES]), default=0)
+    same = max((len(commonprefix([line, other])) for other in others[:_MOST_LINES]), default=0)  # noqa: RUF071 (not paths)
     start = max(0, same - _WIDTH // 4)
     return "…" * bool(start) + line[start : start + _WIDTH] + "…" * (start + _WIDTH < len(line))

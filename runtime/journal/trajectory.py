@@ -92,8 +92,8 @@ class _Part:
             yield from self._steps_under(call["id"])
         for (loop, number), turn in self._turns_under(parent):
             messages = turn.messages and self._unpacking.chain(turn.messages)
-            action = self._solutions.get(turn.reply or "") or turn.reply
-            fields = {"turn": number, "observation": messages, "action": action}
+            solution = self._solutions.get(turn.reply or "") or turn.reply
+            fields = {"turn": number, "observation": messages, "action": solution}
             yield self._step("turn", loop.removesuffix(".") if parent else None, turn.calls, **fields)
             for call in turn.calls:
                 yield from self._steps_under(call["id"])

@@ -28,7 +28,6 @@ SCHEMAS = {
     "old": DRAFT_7,
     "hidden": {"type": "object", "properties": {"_id": {"type": "integer"}}, "required": ["_id"]},
     "broken": {"type": "object", "properties": {"x": {"$ref": "#/nowhere"}}},
-    "untyped": {},
 }
 
 

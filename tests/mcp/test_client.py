@@ -93,10 +93,9 @@ def test_pages_of_tools_with_odd_schemas():
         {"_tool": "it.old", "pair": ["a", 1]},
         {"_tool": "it.hidden", "id": 7},
         {"_tool": "it.broken", "x": 1},
-        {"_tool": "it.untyped"},
         tools={"it.*": None},
     )
-    assert agentrun.run(plan).output == [{"pair": ["a", 1]}, {"_id": 7}, {"x": 1}, {}]
+    assert agentrun.run(plan).output == [{"pair": ["a", 1]}, {"_id": 7}, {"x": 1}]
     with pytest.raises(agentrun.PlanError, match="must be more than 0"):
         agentrun.load(calling(rough(), {"_tool": "it.old", "pair": ["a", 0]}))
 

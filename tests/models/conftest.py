@@ -1,22 +1,9 @@
-import os
 from contextlib import AsyncExitStack
 
 import pytest
 
 from tests.models.asking import model_for
 from tests.models.servers import SERVERS
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture(autouse=True)
-def no_provider_variables(monkeypatch):
-    for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")):
-            monkeypatch.delenv(name)
 
 
 @pytest.fixture(params=SERVERS, ids=lambda kind: kind.model.partition(":")[0])

@@ -34,6 +34,8 @@ class Reply:
     hold: threading.Event | None = None
     """The text from `hold_at` onwards waits for this."""
     hold_at: str = '"output"'
+    bytewise: bool = False
+    """Whether each byte is a chunk of its own on the wire."""
     events: list | None = None
     """The provider's own events, to send instead."""
 
@@ -135,15 +137,17 @@ class _Handler(BaseHTTPRequestHandler):
         reply = provider.answer(Received(self.path, headers, body))
         if isinstance(reply, Failure):
             self._begin(reply.status, {"content-type": "application/json"} | reply.headers)
-            self._send(json.dumps(provider.error(reply)))
+            self._send(json.dumps(provider.error(reply)).encode())
         else:
             self._begin(200, {"content-type": "text/event-stream"})
             for event in provider.stream(reply) if reply.events is None else reply.events:
-                self._send(provider.frame(event))
+                data = provider.frame(event).encode()
+                for piece in [bytes([byte]) for byte in data] if reply.bytewise else [data]:
+                    self._send(piece)
             if reply.ending == DROP:
                 self.close_connection = True
                 return
-        self._send("")
+        self._send(b"")
 
     def _begin(self, status, headers):
         self.send_response(status)
@@ -151,8 +155,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    def _send(self, text):
-        self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
+    def _send(self, data):
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
     def log_message(self, *_):
         pass

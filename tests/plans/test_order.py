@@ -3,7 +3,7 @@
 import pytest
 
 from agentrun import Activity, Branch
-from tests.plans.bench import statuses
+from tests.bench import statuses
 
 
 def test_a_forward_reference_sees_all_later_writes(bench):
@@ -82,7 +82,10 @@ def test_every_wait_counts_toward_a_cycle(bench, second):
 
 
 def test_serial_calls_can_make_a_cycle_and_two_sets_of_one_path_cannot(bench):
-    calls = "plan: [{_tool: note, value: †state.b, _outputPath: †state.a}, {_tool: note, value: 1, _outputPath: †state.a && †state.b}]"
+    calls = (
+        "plan: [{_tool: note, value: †state.b, _outputPath: †state.a}, "
+        "{_tool: note, value: 1, _outputPath: †state.a && †state.b}]"
+    )
     assert "cycle" in bench.refusal(f"tools: {{note: {{_serial: true}}}}\n{calls}")
     assert bench.output(calls) == {"a": 1, "b": 1}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from agentrun import Activity, Data
-from tests.plans.bench import statuses
+from tests.bench import statuses
 
 NO_FIT = "it doesn't fit"
 

@@ -1,8 +1,0 @@
-import pytest
-
-from tests.plans.bench import Bench
-
-
-@pytest.fixture
-def bench(shell):
-    return Bench(shell)
