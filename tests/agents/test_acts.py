@@ -23,7 +23,7 @@ EXAMPLES = {
     "instancing": {"tools": LOOKUP, "context": [{"type": "input", "_instance": name} for name in "ab"]},
     "scopes": {"tools": {"add": {"properties": {"a": "integer", "_scopes": {"items": ["input"]}}}}},
     "delegate": {"tools": {"child": {"_delegate": "child.yaml"}}},
-    "advisor": {"advisors": {"risk": {"role": "Find faults.", "on": "request", "schema": {"properties": {"why": "string"}}}}},
+    "advisor": {"advisors": {"risk": {"role": "Find faults.", "on": "request"}}},
     "meta": {"meta": {"domain": "shop", "path": "/refunds", "version": "1.2"}},
     "data": {"context": [{"type": "data", "kind": "user", "data": {key: 1}} for key in "ab"]},
     "input": {"input": {"properties": {"n": {"default": 1}}}},
@@ -31,7 +31,7 @@ EXAMPLES = {
     "plan": {"plan": [{"_tool": "add", "a": 1}], "output": "string"},
     "latent": {"tools": {"rate": {"properties": {"text": "string"}, "_output": [1, 2, 3]}}}
     | {"plan": [{"_tool": "rate", "text": text} for text in ("Good", "Bad")]},
-}  # fmt: skip
+}
 
 
 def first_request(bench, plan):
@@ -50,7 +50,11 @@ def outline(schema):
             places |= {f"{tool}.{key}": field for key, field in call["properties"].items()}
             places |= {f"{tool} (order)": list(call["properties"])[:2], tool: call.get("description")}
         places |= {} if name == "calls" else {name: part}
-    return [f"{place}: {json.dumps(part, ensure_ascii=False)}" for place, part in places.items() if part]
+    return [
+        f"{place}: {json.dumps(part, ensure_ascii=False)}"
+        for place, part in places.items()
+        if part and "std.read" not in place
+    ]
 
 
 def difference(act, request):

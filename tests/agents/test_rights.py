@@ -32,7 +32,7 @@ def attempt(bench, call, tools=None, **plan):
         (NOTE | {"_when": "†env.HOME"}, None, "only the plan's author"),
         (NOTE | {"_each": "†env"}, None, "only the plan's author"),
         (NOTE | {"_outputPath": "†input.a"}, None, "read-only"),
-        (NOTE | {"_outputPath": "†state.a && †env.A"}, None, "read-only"),
+        (NOTE | {"_outputPath": "†state.a && †input.b"}, None, "read-only"),
         (NOTE | {"_confirm": False}, {"note": {"_confirm": True}}, "doesn't offer `_confirm`"),
         (NOTE, {"note": {"_bind": {"value": "fixed"}}}, "unknown key `value`"),
         (NOTE | {"_outputPath": "†state.b"}, {"note": {"_outputPath": "†state.a"}}, "doesn't offer"),

@@ -35,7 +35,8 @@ def test_a_call_runs_while_the_server_holds_back_the_end_of_its_reply():
 
 def test_a_broken_reply_runs_its_complete_calls_but_not_the_guarded_or_the_half_written(bench):
     tools = {"note": None, "pay": {"_activity": "note", "_once": True}}
-    text = '{"calls": [{"_tool": "note", "value": "whole"}, {"_tool": "pay", "value": "guarded"}, {"_tool": "note", "val'
+    text = '{"calls": [{"_tool": "note", "value": "whole"}, {"_tool": "pay", "value": "guarded"}, '
+    text += '{"_tool": "note", "val'
     with OllamaServer(Reply(text, ending=DROP), Reply(DONE)) as server:
         settings = server.settings(fallback="script:plan.yaml")
         result = bench.run({"tools": tools, "output": "string"}, model=settings)

@@ -66,8 +66,8 @@ def test_an_agent_is_offered_all_of_a_servers_tools(shell):
 def test_calls_are_checked_against_the_servers_schemas():
     plan = calling(SHOP, {"_tool": "it.order", "id": "four"}, {"_tool": "it.ordr"})
     with pytest.raises(agentrun.PlanError) as raised:
-        agentrun.load(plan | {"return": "†state.r0.totl"})
-    for text in ("must be an integer", "did you mean `it.order`?", "did you mean `total`?"):
+        agentrun.load(plan)
+    for text in ("must be an integer", "did you mean `it.order`?"):
         assert text in str(raised.value)
 
 

@@ -83,9 +83,9 @@ def test_retry_after_holds_back_the_other_requests_too(bench):
             return Failure(429, headers={"retry-after": "0.6"})
         return Reply(shouted(texts_in(body["messages"])))
 
-    def note_failure(event):
+    async def note_failure(event):
         if isinstance(event, events.RequestEnded) and event.error:
-            return bench.note("refused")
+            await bench.note("refused")
 
     calls = [{"_tool": "once_noted", "mark": "refused", "value": "b", "_outputPath": "†state.b"}]
     calls += [{"_tool": "shout", "text": text} for text in ("a", "†state.b")]
