@@ -4,7 +4,7 @@ import pytest
 
 from agentrun.schemas.registry import by_host
 from tests.bench import Bench
-from tests.command import Shell
+from tests.command import ROOT, Shell
 
 PROVIDERS = ("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")
 
@@ -16,7 +16,7 @@ def isolated(monkeypatch):
         name for name in os.environ if name.startswith(("AGENTRUN_", "OTEL_", "TEMPORAL_", *PROVIDERS))
     ]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("AGENTRUN_MODEL", "script:no-model-was-named.yaml")
+    monkeypatch.setenv("AGENTRUN_MODEL", f"script:{ROOT / 'tests/no_replies.yaml'}")
     before = dict(by_host)
     yield
     by_host.clear()

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from agentrun.runtime.cli import streams
-from agentrun.runtime.cli.flags import FILE
+from agentrun.runtime.cli.flags import FILE, without_cases
 from agentrun.runtime.loading.library import load_library
 from agentrun.schemas.errors import PlanError
 
@@ -18,8 +18,7 @@ def check(plans: tuple[Path, ...], no_latent: bool, quiet: bool) -> int:
     """Find the mistakes in plans, without running a Call or asking a model."""
     streams.results()
     errors: list[PlanError] = []
-    # A shell's `*.yaml` takes in the test cases beside the plans too.
-    for plan in [plan for plan in plans if not plan.name.endswith(".test.yaml")] or plans:
+    for plan in without_cases(plans):
         try:
             library = load_library(plan, no_latent=no_latent)
         except PlanError as error:

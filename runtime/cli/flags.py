@@ -1,6 +1,6 @@
 """The flags that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -58,6 +58,10 @@ class Driving:
     verbose: int
     log_format: Literal["text", "json"]
 
+    @classmethod
+    def unattended(cls, model: str | None, limit: tuple[str, ...], store: Path | None) -> "Driving":
+        return cls(model, limit, None, store and store.absolute(), None, False, False, False, 0, "text")
+
     def options(self) -> Options:
         return Options(
             model=self.model, limits=read_limits(self.limit), trace=self.trace, store=self.store, yes=self.yes
@@ -98,6 +102,11 @@ def driving_flags(command: Command) -> Command:
         )
 
     return with_driving
+
+
+def without_cases(paths: Sequence[Path]) -> list[Path]:
+    """A shell's `*.yaml` takes in the test cases beside the plans too."""
+    return [path for path in paths if not path.name.endswith(".test.yaml")] or list(paths)
 
 
 def read_limits(written: tuple[str, ...]) -> dict[str, str | None]:

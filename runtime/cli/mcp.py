@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,9 @@ import click
 
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import FILE, Driving, limit_flag, model_flag, store_flag
-from agentrun.runtime.cli.logs import configure_logs, report_warnings
 from agentrun.runtime.cli.outcome import next_steps
+from agentrun.runtime.cli.serving import load_served, require_extra
 from agentrun.runtime.cli.signals import until_stopped
-from agentrun.runtime.extras import needs_extra
-from agentrun.runtime.launch.job import new_order
-from agentrun.runtime.loading.library import load_library
-from agentrun.schemas.errors import PlanError
 from agentrun.schemas.result import Result
 
 
@@ -30,8 +25,7 @@ from agentrun.schemas.result import Result
 @store_flag
 def mcp(plans: tuple[Path, ...], model: str | None, limit: tuple[str, ...], store: Path) -> int:
     """Offer each plan as a tool to the MCP client that starts this command."""
-    if not find_spec("mcp"):
-        raise PlanError(needs_extra("mcp", "`agentrun mcp`"))
+    require_extra("mcp", "mcp", "mcp")
     from mcp.server.stdio import stdio_server
 
     from agentrun.runtime.mcp.offers import offers_of
@@ -40,18 +34,13 @@ def mcp(plans: tuple[Path, ...], model: str | None, limit: tuple[str, ...], stor
     # Taken before any plan's code runs, which may print or read.
     incoming = _Lines(_take_stdin())
     outgoing = anyio.wrap_file(io.TextIOWrapper(streams.results(), "utf-8", "replace", newline="\n"))
-    driving = Driving(model, limit, None, store.absolute(), None, False, False, False, 0, "text")
-    configure_logs(driving)
-    libraries = [load_library(plan) for plan in plans if not plan.name.endswith(".test.yaml")]
-    for library in libraries:
-        report_warnings(library.warnings, driving)
-        driving.options().applied_to(new_order(library), library)  # Refuses a bad --model or --limit now.
+    driving = Driving.unattended(model, limit, store)
 
     def commands_for(result: Result[Any]) -> Iterator[str]:
         yield from next_steps(result.id, result.status, result.waiting, driving)
         yield f"Commands are to be run in {Path.cwd()}"
 
-    offers = offers_of(libraries)
+    offers = offers_of(load_served(plans, driving).values())
     server = PlanServer(offers, driving.options(), commands_for).server()
 
     async def serve() -> int:

@@ -1,0 +1,29 @@
+// Building elements. Strings only ever become text nodes, so no value can turn into markup.
+
+export function el(name, properties = {}, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes);
+  for (const [key, value] of Object.entries(properties)) {
+    if (value === undefined || value === null) continue;
+    if (key.includes("-") || key === "role") node.setAttribute(key, value);
+    else node[key] = value;
+  }
+  return fill(node, ...children);
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  return node;
+}
+
+export const button = (label, onclick, kind = "") => el(`button${kind}`, { type: "button", onclick }, label);
+
+export const card = (title, ...children) =>
+  el("section.card", { "aria-label": title }, el("h2", {}, title), children);
+
+export const badge = (status) => el(`span.badge.${status}`, {}, status);
+
+export function notify(error) {
+  document.getElementById("notice").textContent = error?.message ?? "";
+}
