@@ -1,5 +1,14 @@
 """The one sentence that tells a user how to get an optional dependency."""
 
+from importlib.util import find_spec
+
+from agentrun.schemas.errors import PlanError
+
+
+def require_extra(extra: str, what: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise PlanError(needs_extra(extra, what))
+
 
 def needs_extra(extra: str, what: str) -> str:
     return (

@@ -95,6 +95,10 @@ class Batch:
         if self._reading_fault is None or isinstance(self._reading_fault, RowsMissing):
             self.tally.total = number
 
+    def is_open(self, instance: str) -> bool:
+        """Whether a row is with the engine, and has no ending yet."""
+        return int(instance) in self._open
+
     def finish(self, endings: Mapping[str, Ending]) -> None:
         """By instance, in any order."""
         for instance, ending in endings.items():
@@ -142,7 +146,7 @@ class Batch:
         return "; ".join(map(str, mistakes))
 
     def _has_work(self, inputs: Mapping[str, JsonObject]) -> bool:
-        return any(int(instance) in self._open for instance in inputs)
+        return any(map(self.is_open, inputs))
 
     def _end(self, number: int, row: Row, ending: Ending, earlier: Ending | None) -> None:
         if self.job.journal and ending != earlier:

@@ -3,17 +3,16 @@
 import pickle
 from functools import cached_property
 from tempfile import TemporaryFile
-from typing import BinaryIO, Final, Generic, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 Item = TypeVar("Item")
-
-_MOST_IN_MEMORY: Final = 1000
 
 
 class Shelf(Generic[Item]):
     """Items by number. Those that don't fit in memory wait in a temporary file."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_in_memory: int = 1000) -> None:
+        self._most_in_memory = most_in_memory
         self._at_hand: dict[int, Item] = {}
         self._places: dict[int, int] = {}
         self._end = 0
@@ -26,7 +25,7 @@ class Shelf(Generic[Item]):
         return number in self._at_hand or number in self._places
 
     def put(self, number: int, item: Item) -> None:
-        if len(self._at_hand) < _MOST_IN_MEMORY:
+        if len(self._at_hand) < self._most_in_memory:
             self._at_hand[number] = item
             return
         self._places[number] = self._file.seek(self._end if self._places else 0)

@@ -13,8 +13,9 @@ import click
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import FILE, Driving, limit_flag, model_flag, store_flag
 from agentrun.runtime.cli.outcome import next_steps
-from agentrun.runtime.cli.serving import load_served, require_extra
+from agentrun.runtime.cli.serving import load_served
 from agentrun.runtime.cli.signals import until_stopped
+from agentrun.runtime.extras import require_extra
 from agentrun.schemas.result import Result
 
 
@@ -25,7 +26,7 @@ from agentrun.schemas.result import Result
 @store_flag
 def mcp(plans: tuple[Path, ...], model: str | None, limit: tuple[str, ...], store: Path) -> int:
     """Offer each plan as a tool to the MCP client that starts this command."""
-    require_extra("mcp", "mcp", "mcp")
+    require_extra("mcp", "`agentrun mcp`", "mcp")
     from mcp.server.stdio import stdio_server
 
     from agentrun.runtime.mcp.offers import offers_of

@@ -14,6 +14,7 @@ from agentrun.runtime.cli.inputs import as_typed, read_pairs, read_value
 from agentrun.runtime.cli.logs import configure_logs
 from agentrun.runtime.cli.outcome import check_can_write
 from agentrun.runtime.engine.people import answered, approved, rejected
+from agentrun.runtime.extras import require_extra
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.launch.answers import choose, record
 from agentrun.runtime.launch.job import held_run, order_of, record_resume, resumed_job
@@ -90,6 +91,11 @@ def _resume(driving: Driving, run: str | None, give_answers: Callable[[Journal],
     with held_run(driving.store, run) as journal:
         order = order_of(journal)
         order = order.changed(out=str(driving.out.absolute()) if driving.out else order.out)
+        if order.engine == "temporal":
+            require_extra("temporal", "a run on Temporal", "temporalio")
+            from agentrun.runtime.temporal.refresh import refresh
+
+            refresh(journal, order)
         give_answers(journal)
         job = resumed_job(journal, order, driving.options())
         if Path(order.folder).is_dir() and Path(order.folder) != Path.cwd():

@@ -13,6 +13,7 @@ from agentrun.runtime.cli.inputs import Check, GivenInput
 from agentrun.runtime.cli.logs import configure_logs, report_warnings
 from agentrun.runtime.cli.outcome import check_can_write
 from agentrun.runtime.core.start import starting_data
+from agentrun.runtime.extras import require_extra
 from agentrun.runtime.launch.job import check_input, new_job, new_order
 from agentrun.runtime.launch.lineage import inheritance
 from agentrun.runtime.launch.order import paths_left
@@ -80,6 +81,11 @@ def run(
     given = GivenInput(pairs, input_file, library.root.schemas.get("input"), _check_for(library, each))
     order = new_order(library, given.value, inherited).changed(engine=engine)
     order = order.changed(out=driving.out and str(driving.out.absolute()))
+    if engine == "temporal":
+        require_extra("temporal", "`--engine temporal`", "temporalio")
+        from agentrun.runtime.temporal.limits import check_run
+
+        check_run(library, order)
     driving = replace(driving, store=None) if no_store else driving
     if each is not None:
         from agentrun.runtime.cli.batch import start_batch

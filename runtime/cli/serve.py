@@ -6,8 +6,9 @@ import click
 
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import FILE, Driving, limit_flag, model_flag, store_flag
-from agentrun.runtime.cli.serving import load_served, require_extra
+from agentrun.runtime.cli.serving import load_served
 from agentrun.runtime.cli.signals import until_stopped
+from agentrun.runtime.extras import require_extra
 
 
 @click.command()
@@ -20,7 +21,7 @@ def serve(
     plans: tuple[Path, ...], port: int | None, model: str | None, limit: tuple[str, ...], store: Path
 ) -> int:
     """Offer plans as a web page and an HTTP API, on this machine alone. It prints the address to open."""
-    require_extra("serve", "serve", "fastapi", "uvicorn", "fast_sugiyama")
+    require_extra("serve", "`agentrun serve`", "fastapi", "uvicorn", "fast_sugiyama")
     from agentrun.runtime.serve import server
 
     streams.results()

@@ -1,21 +1,14 @@
 """What the commands that serve plans have in common."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from agentrun.runtime.cli.flags import Driving, without_cases
 from agentrun.runtime.cli.logs import configure_logs, report_warnings
-from agentrun.runtime.extras import needs_extra
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.launch.job import new_order, refusing_bad_store
 from agentrun.runtime.loading.library import Library, load_library
 from agentrun.schemas.errors import PlanError, Problem
-
-
-def require_extra(extra: str, command: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise PlanError(needs_extra(extra, f"`agentrun {command}`"))
 
 
 def load_served(plans: Sequence[Path], driving: Driving) -> dict[str, Library]:

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,7 +11,8 @@ import click
 
 from agentrun.runtime.batch.tally import Tally, stored_tally
 from agentrun.runtime.cli import look, streams
-from agentrun.runtime.cli.flags import store_flag
+from agentrun.runtime.cli.flags import Driving, store_flag
+from agentrun.runtime.cli.logs import configure_logs
 from agentrun.runtime.cli.outcome import answering_commands, describe_question, store_words
 from agentrun.runtime.cli.streams import harmless, paint
 from agentrun.runtime.journal.runs import RunInfo, describe_run
@@ -30,11 +31,12 @@ _DEEPEST_INDENT: Final = 16
 @store_flag
 def show(run: str | None, as_json: bool, store: Path) -> int:
     """Draw a stored run, by default the latest: each Call with its status, time, parameters and result."""
-    with opened_run(store, run) as journal, ExitStack() as stack:
-        if (order := order_of(journal)).engine == "temporal":
-            from agentrun.runtime.temporal.refresh import refreshed
+    configure_logs(Driving.unattended(None, (), store))
+    with opened_run(store, run) as journal:
+        if (order := order_of(journal)).engine == "temporal" and find_spec("temporalio"):
+            from agentrun.runtime.temporal.refresh import refresh_if_free
 
-            stack.enter_context(refreshed(journal))
+            refresh_if_free(journal, order)
         info, result = describe_run(journal), stored_result(journal)
         rows = None if order.batch is None else stored_tally(journal)
     if as_json:

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agentrun.runtime.core.program import Program
 from agentrun.runtime.core.run import Run
 from agentrun.runtime.engine.drive import Drive
 from agentrun.runtime.engine.local import Engine, open_engine
 from agentrun.runtime.engine.people import People
+from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.log import Log, RequestLog
 from agentrun.runtime.journal.replay import Replay
 from agentrun.runtime.journal.store import StoreError
 from agentrun.runtime.launch.job import Job, refusing_bad_store
 from agentrun.runtime.launch.listeners import Trace, broadcasting, telemetry
 from agentrun.runtime.launch.options import Listener
+from agentrun.runtime.launch.order import Order
 from agentrun.runtime.models.budget import Budget
 from agentrun.runtime.std.places import protected
 from agentrun.runtime.surroundings import Surroundings, surroundings
@@ -60,34 +63,34 @@ class Session:
 
 
 def listeners_for(job: Job) -> list[Listener]:
-    return [*([Trace(job.order.trace)] if job.order.trace else []), *telemetry(job), *job.options.listeners]
+    return [*recorders_for(job.journal, job.order), *telemetry(job), *job.options.listeners]
+
+
+def recorders_for(journal: Journal | None, order: Order) -> list[Listener]:
+    return [*([RequestLog(journal)] if journal else []), *([Trace(order.trace)] if order.trace else [])]
 
 
 @asynccontextmanager
 async def open_session(job: Job) -> AsyncIterator[Session]:
     """Leaving it cancels whatever is still running."""
-    async with broadcasting(listeners := _with_log(job)) as emit, _session(job, emit, listeners) as session:
+    async with (
+        broadcasting(listeners := listeners_for(job)) as emit,
+        _session(job, emit, listeners) as session,
+    ):
         yield session
-
-
-def _with_log(job: Job) -> list[Listener]:
-    return [*([RequestLog(job.journal)] if job.journal else []), *listeners_for(job)]
 
 
 @asynccontextmanager
 async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> AsyncIterator[Session]:
     library, options, journal = job.library, job.options, job.journal
-    spent, used_turns = spent_earlier(job)
+    spent, used_turns = spent_earlier(journal if job.is_resumed else None)
     budget = Budget(job.order.limits_for(library), spent)
     people = People(options.confirm, options.ask, options.yes, options.prompt)
     async with AsyncExitStack() as stack:
         stack.callback(protected.reset, protected.set((journal.store.path,) if journal else ()))
         here = Surroundings(job.order.id, journal.store if journal else None, library.programs)
         stack.callback(surroundings.reset, surroundings.set(here))
-        if any(program.file.mcp for program in library.programs.values()):
-            from agentrun.runtime.mcp.connections import connections
-
-            await stack.enter_async_context(connections(library.programs))
+        await stack.enter_async_context(mcp_servers(library.programs))
         engine = await stack.enter_async_context(
             open_engine(library.programs, job.models(), budget, people, emit)
         )
@@ -97,11 +100,19 @@ async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> Async
         yield Session(job, engine, any(not isinstance(each, RequestLog | Trace) for each in listeners))
 
 
-def spent_earlier(job: Job) -> tuple[Usage, Counter[str]]:
+def mcp_servers(programs: Mapping[str, Program]) -> AbstractAsyncContextManager[None]:
+    if not any(program.file.mcp for program in programs.values()):
+        return nullcontext()
+    from agentrun.runtime.mcp.connections import connections
+
+    return connections(programs)
+
+
+def spent_earlier(journal: Journal | None) -> tuple[Usage, Counter[str]]:
     """The usage so far, and how many turns of each script are used."""
     usage, turns = Usage(), Counter[str]()
     with refusing_bad_store():
-        for entry in job.journal.entries(["usage", "script"], None) if job.journal and job.is_resumed else ():
+        for entry in journal.entries(["usage", "script"], None) if journal else ():
             if entry.kind == "usage":
                 usage += Usage(**entry.data)
             else:
@@ -112,7 +123,7 @@ def spent_earlier(job: Job) -> tuple[Usage, Counter[str]]:
 async def carry_out(job: Job, on_drive: Callable[[Drive], None] = lambda drive: None) -> Result[Any]:
     """Drive a run as far as it goes. If that is cancelled, it is recorded and announced as interrupted."""
     drive, is_interrupted = None, True
-    async with broadcasting(listeners := _with_log(job)) as emit:
+    async with broadcasting(listeners := listeners_for(job)) as emit:
         try:
             async with _session(job, emit, listeners) as session:
                 on_drive(drive := session.drive())

@@ -38,9 +38,13 @@ def stored_runs(store: FilePath) -> list[RunInfo]:
 
 def stored_result(journal: Journal) -> Result[Any]:
     """A run as the journal has it. One that is running, or was killed, shows the Calls that have started."""
-    status, calls, ended = describe_run(journal).status, stored_calls(journal), journal.latest("ended") or {}
-    listed = dict.fromkeys([*ended.get("calls", ()), *(calls if status != ended.get("status") else ())])
     usage = sum((Usage(**entry.data) for entry in journal.entries(["usage"])), Usage())
+    return result_in(journal, describe_run(journal).status, usage)
+
+
+def result_in(journal: Journal, status: str, usage: Usage) -> Result[Any]:
+    calls, ended = stored_calls(journal), journal.latest("ended") or {}
+    listed = dict.fromkeys([*ended.get("calls", ()), *(calls if status != ended.get("status") else ())])
     is_current = status == ended.get("status")
     return Result(
         journal.id,

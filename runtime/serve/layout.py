@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from statistics import covariance
 from typing import Final, TypeAlias
 
 from fast_sugiyama import from_edges
@@ -86,6 +87,11 @@ def _ranked(
     parts = from_edges(pairs, vertex_spacing=spacing, dummy_vertices=True, dummy_size=0.2) if pairs else []
     for positions, _, _, steps in parts:
         spots, layers = {}, defaultdict(list)
+        boxes = [(vertex, x) for vertex, (x, _) in positions if int(vertex) < len(linked)]
+        if (
+            covariance([int(vertex) for vertex, _ in boxes], [x for _, x in boxes]) < 0
+        ):  # Read in listed order.
+            positions = [(vertex, (-x, y)) for vertex, (x, y) in positions]
         for vertex, (x, y) in sorted(positions, key=lambda position: (-position[1][1], position[1][0])):
             spots[vertex] = _Spot(ids[linked[int(vertex)]] if int(vertex) < len(linked) else None, x)
             layers[y].append(spots[vertex])

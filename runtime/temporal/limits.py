@@ -4,11 +4,11 @@ import re
 from typing import Final
 
 from agentrun.runtime.core.effects import AskLatent, AskPerson, Effect, RunActivity
+from agentrun.runtime.launch.order import Order
 from agentrun.runtime.loading.library import Library
 from agentrun.runtime.temporal.wire import encoded
 from agentrun.schemas.errors import Fatal, PlanError, Problem
 from agentrun.schemas.outcome import Outcome
-from agentrun.schemas.values import JsonObject
 
 MOST_CALLS: Final = 2000
 LARGEST_VALUE: Final = 1_000_000
@@ -41,9 +41,9 @@ def check_plan(library: Library) -> None:
             raise PlanError(Problem(too_many(f"`{program.name}` has {count:,} Calls"), hint))
 
 
-def check_data(data: JsonObject) -> None:
-    """`data` is by name: the input, and what comes from an earlier run."""
-    if complaint := oversize("the input", data):
+def check_run(library: Library, order: Order) -> None:
+    check_plan(library)
+    if complaint := oversize("the input", [order.data, order.history]):
         raise PlanError(Problem(complaint, f"pass a path or a URL in its place, or {_ELSEWHERE}"))
 
 

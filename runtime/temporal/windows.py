@@ -20,7 +20,6 @@ _MOST_EVENTS: Final = 1000
 
 @dataclass
 class Turns:
-    at_once: int
     spent: Spent
     added: int = 0
     begun: int = 0
@@ -87,9 +86,9 @@ class BatchWorkflow:
             self.ended(id, Spent(stopped=RunError(None, "Terminated", f"the workflow {id} was ended")))
 
     def _has_room(self) -> bool:
-        """Once the batch is stopped, a window's turn only tells it to end."""
+        """One at a time, so that the run's limits and budgets hold. Once it is stopped, a turn only says so."""
         turns = self._turns
-        return turns.begun < turns.added and (len(turns.running) < turns.at_once or bool(turns.spent.stopped))
+        return turns.begun < turns.added and (not turns.running or bool(turns.spent.stopped))
 
     def _is_over(self) -> bool:
         return self._turns.is_sealed and self._turns.begun == self._turns.added and not self._turns.running

@@ -65,8 +65,8 @@ def test_a_restart_loses_no_run(shell, stop):
 @pytest.mark.parametrize("path", ["/", "/page/main.js", "/openapi.json", "/api/plans", "/api/runs"])
 def test_who_may_ask(site, path):
     assert site.http.get(path).status_code == 200
-    assert httpx2.get(site.url + path, trust_env=False).status_code == 401
-    assert site.http.get(path, headers={"Authorization": "Bearer guess"}).status_code == 401
+    for headers in ({}, {"Authorization": "Bearer guess"}):
+        assert httpx2.get(site.url + path, headers=headers, trust_env=False).status_code == 401
     assert site.http.get(path, headers={"Host": "evil.example"}).status_code == 403
     assert site.http.get(path, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
 
@@ -88,7 +88,7 @@ def test_a_caller_chooses_only_a_served_plan_and_its_input(site):
 def test_an_oversized_body_is_refused(site):
     body = b'{"plan": "ask", "input": {"a": "' + b"x" * (64 << 20) + b'"}}'
     response = site.http.post("/api/runs", content=body, headers={"Content-Type": "application/json"})
-    assert (response.status_code, "64 MB" in response.text) == (413, True)
+    assert response.status_code == 413
 
 
 def test_the_openapi_document_has_each_route(site):

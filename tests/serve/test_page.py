@@ -48,7 +48,9 @@ def test_fill_in_the_form_watch_approve_an_edited_call_and_read_the_result(page)
 
 def test_a_run_is_rejected_from_the_keyboard_alone(page):
     page.get_by_label("Ticket").focus()
-    page.keyboard.type("Broken.\t12")
+    page.keyboard.type("Broken.")
+    page.keyboard.press("Tab")
+    page.keyboard.type("12")
     page.keyboard.press("Enter")
     page.get_by_label("Reason", exact=True).last.focus()
     page.keyboard.type("too late\n")

@@ -10,7 +10,7 @@ import { titleOf } from "./words.js";
 let fieldCount = 0;
 
 export function form(schema, start, { label, submit, actions, name = "Value" }) {
-  const top = field(name, schema ?? { type: "object" }, schema, start, schema ? true : false, true);
+  const top = field(name, schema ?? { type: "object" }, schema, start, Boolean(schema), true);
   const complaint = el("p.complaint", { role: "alert" });
   const go = el("button.primary", { type: "submit" }, label);
   const node = el("form", {}, top.node, complaint, el("div.actions", {}, go, actions));
@@ -29,7 +29,9 @@ export function form(schema, start, { label, submit, actions, name = "Value" }) 
       go.disabled = false;
     }
   };
-  node.onkeydown = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && node.requestSubmit();
+  node.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) node.requestSubmit();
+  };
   return node;
 }
 

@@ -5,7 +5,7 @@ import { duration } from "./words.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const MARGIN = 28;
-const SMALLEST_FIT = 0.6;
+const SMALLEST_READABLE = 0.55;
 const MARKS = { done: "✓", failed: "✕", skipped: "–", waiting: "?", running: "", pending: "" };
 
 export class Graph {
@@ -21,13 +21,14 @@ export class Graph {
     this.note = el("p.quiet");
     this.view = el("div.view", {}, (this.frame = el("div.frame", {}, this.sheet)));
     const zoom = (label, title, factor) => {
-      const node = button(label, () => this.#scale((this.#zoom = factor && this.scale * factor)), ".small");
+      const node = button(label, () => this.#scale((this.#zoom = factor ? this.scale * factor : this.#fit())), ".small");
       return Object.assign(node, { ariaLabel: title, title });
     };
     const key = el("span.key", {}, el("span.sample.latent"), "run by the model", el("span.sample"), "run by code");
     const tools = [zoom("−", "Zoom out", 0.8), zoom("Fit", "Fit", null), zoom("+", "Zoom in", 1.25)];
+    this.resizes = new ResizeObserver(() => this.#scale());
     fill(container, this.view, el("footer", {}, key, this.note, el("span.zoom", {}, tools)));
-    new ResizeObserver(() => this.#scale()).observe(this.view);
+    this.resizes.observe(this.view);
   }
 
   // Boxes are kept from one layout to the next, so that the keyboard's focus is too.
@@ -68,10 +69,14 @@ export class Graph {
     }
   }
 
+  #fit() {
+    const [across, down] = [this.view.offsetWidth, this.view.offsetHeight].map((size) => size - 2 * MARGIN - 2);
+    return Math.min(1.1, across / this.#layout.width, down / this.#layout.height);
+  }
+
   #scale() {
     const { width, height } = this.#layout;
-    const room = [this.view.offsetWidth, this.view.offsetHeight].map((size) => size - 2 * MARGIN - 2);
-    this.scale = this.#zoom ?? Math.max(SMALLEST_FIT, Math.min(1.1, room[0] / width, room[1] / height));
+    this.scale = this.#zoom ?? Math.max(SMALLEST_READABLE, this.#fit());
     this.sheet.style.transform = `scale(${this.scale})`;
     Object.assign(this.frame.style, { width: `${width * this.scale}px`, height: `${height * this.scale}px` });
   }

@@ -26,7 +26,8 @@ async function listRuns(limit = PAGE_OF_RUNS) {
       id === screen.id,
       el(`span.dot.${status}`, { role: "img", ariaLabel: status, title: status }),
       el("span.summary", {}, summary || id),
-      el("small", {}, [moment(created), spending(usage)].filter(Boolean).join(" · ")),
+      el("small", {}, moment(created)),
+      el("small", {}, spending(usage)),
     );
   const older = button("Older runs", () => listRuns(Math.min(3 * limit, 1000)).catch(notify), ".small");
   const last = runs.length === limit ? el("li", {}, older) : !runs.length && el("li.quiet", {}, "None yet");

@@ -6,7 +6,11 @@ import { form } from "./form.js";
 export function question(asked, reply) {
   const send = (verb, body) => reply(verb, { question: asked.id, ...body });
   const reason = el("input", { type: "text", placeholder: "Reason, if you reject it", ariaLabel: "Reason" });
-  reason.onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), reject.click());
+  reason.onkeydown = (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault(); // It would submit the form, and so approve.
+    reject.click();
+  };
   const reject = button("Reject", () => send("reject", { reason: reason.value }).catch(notify));
   const actions = [reject, reason];
   const schema = { properties: {}, ...asked.value_schema };

@@ -23,7 +23,9 @@ class Screen {
   constructor(plan) {
     this.plan = plan;
     this.graph = new Graph(byId("graph"), (id) => this.select(id));
-    document.onkeydown = (event) => event.key === "Escape" && this.select(null);
+    document.onkeydown = (event) => {
+      if (event.key === "Escape") this.select(null);
+    };
   }
 
   take(items) {
@@ -49,7 +51,9 @@ class Screen {
     fill(byId("heading"), el("div", {}, el("h1", {}, this.plan.name), el("p.quiet", {}, about)), more);
   }
 
-  close() {}
+  close() {
+    this.graph.resizes.disconnect();
+  }
 }
 
 export class PlanScreen extends Screen {
@@ -87,6 +91,7 @@ export class RunScreen extends Screen {
   }
 
   close() {
+    super.close();
     this.#stop();
   }
 

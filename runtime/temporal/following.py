@@ -1,0 +1,151 @@
+"""Sending a workflow what the journal has, and reading its transcript until it rests."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from datetime import timedelta
+from hashlib import sha256
+from typing import Any, Final
+
+from temporalio.client import (
+    Client,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+    WorkflowHandle,
+    WorkflowQueryFailedError,
+)
+from temporalio.service import RPCError, RPCStatusCode
+
+from agentrun.runtime.journal.replay import REPLAYED
+from agentrun.runtime.launch.job import Job
+from agentrun.runtime.temporal.mirror import Copy, Mirror
+from agentrun.runtime.temporal.served import version_of
+from agentrun.runtime.temporal.transcript import Transcript
+from agentrun.runtime.temporal.wire import Page, Terms, encoded
+from agentrun.runtime.temporal.workflows import RunWorkflow
+from agentrun.schemas.errors import Fatal
+
+log = logging.getLogger("agentrun")
+
+_PATIENCE: Final = timedelta(seconds=6)
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
+
+
+class WorkflowLost(Fatal):
+    pass
+
+
+def terms_of(job: Job) -> Terms:
+    order, library = job.order, job.library
+    return Terms(
+        order.id,
+        version_of(library),
+        order.latent,
+        order.limits_for(library),
+        order.model,
+        order.default_model,
+    )
+
+
+def settings_of(job: Job) -> str:
+    return sha256(encoded([terms_of(job), job.options.yes, job.library.env()])).hexdigest()[:12]
+
+
+class Follower:
+    def __init__(self, client: Client, mirror: Mirror) -> None:
+        self.client, self.mirror = client, mirror
+        self._is_waiting_for_worker = False
+
+    def handle(self, copy: Copy) -> WorkflowHandle[Any, Page]:
+        return self.client.get_workflow_handle_for(RunWorkflow.run, copy.id)
+
+    @property
+    def is_blind(self) -> bool:
+        return any(copy.state == "lost" for copy in self.mirror.copies.values())
+
+    async def send_records(self, copy: Copy) -> None:
+        """The workflow does nothing until it has these."""
+        self.mirror.mark(copy, "open")
+        records = Transcript()
+        for part in copy.parts:
+            for entry in self.mirror.journal.entries([*REPLAYED, "call"], part):
+                records.append(*entry[1:])
+        for page in records.pages():
+            await self.signal(copy.id, "recall", page)
+
+    async def signal(self, id: str, name: str, *arguments: object) -> None:
+        """One that has just ended has no more use for it."""
+        try:
+            await self.client.get_workflow_handle(id).signal(name, args=arguments)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+
+    async def status(self, copy: Copy) -> WorkflowExecutionStatus | None:
+        """None if the cluster doesn't know it, which closes the copy."""
+        try:
+            return (await self.handle(copy).describe()).status
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND or "amespace" in error.message:
+                raise
+        self.mirror.mark(copy, "lost" if copy.state == "open" else "over")
+        return None
+
+    async def follow(self, copy: Copy) -> None:
+        """Until it has ended, or waits for a person."""
+        ending, pause = asyncio.create_task(self._last_page(copy)), _SHORTEST_PAUSE
+        try:
+            while not (await asyncio.wait([ending], timeout=pause))[0]:
+                reading = asyncio.create_task(self.read(copy))
+                try:
+                    await asyncio.wait([reading, ending], return_when=asyncio.FIRST_COMPLETED)
+                finally:
+                    reading.cancel()
+                if reading.done() and reading.result() and copy.state == "resting":
+                    return
+                pause = min(pause * 1.3, _LONGEST_PAUSE)
+            while not await self.finish(copy, ending.result()):
+                await asyncio.sleep(_LONGEST_PAUSE)
+        finally:
+            ending.cancel()
+
+    async def catch_up(self, copy: Copy) -> bool:
+        """Copy what there is now. False if that takes a worker, and none answers."""
+        status = await self.status(copy)
+        if status == WorkflowExecutionStatus.RUNNING:
+            return copy.state == "resting" or await self.read(copy)
+        return status is None or await self.finish(copy, await self._last_page(copy))
+
+    async def finish(self, copy: Copy, last: Page | None) -> bool:
+        """With no last page, it was ended from outside, and what it had done may be out of reach."""
+        if last is None:
+            is_whole = copy.state == "resting" or await self.read(copy)
+            self.mirror.mark(copy, "over" if is_whole else "lost")
+            return True
+        if last.start > copy.reader.place and not await self.read(copy):
+            return False
+        self.mirror.take(copy, last)
+        self.mirror.mark(copy, "over")
+        return True
+
+    async def read(self, copy: Copy) -> bool:
+        """False if no worker answered."""
+        while True:
+            try:
+                page = await self.handle(copy).query(
+                    RunWorkflow.read, copy.reader.place, rpc_timeout=_PATIENCE
+                )
+            except (RPCError, WorkflowQueryFailedError) as error:
+                if not self._is_waiting_for_worker:
+                    log.warning("no worker answers for %s, so it waits for one (%s)", copy.id, error)
+                self._is_waiting_for_worker = True
+                return False
+            self._is_waiting_for_worker = False
+            self.mirror.take(copy, page)
+            if page.is_last:
+                return True
+
+    async def _last_page(self, copy: Copy) -> Page | None:
+        with suppress(WorkflowFailureError):
+            return await self.handle(copy).result()
+        return None
