@@ -67,7 +67,7 @@ async def _carry_out(
     except Exception as error:
         raise ApplicationError(str(error), non_retryable=True) from None
 
-    async def one(effect: Kind) -> None:
+    async def one(engine: Engine, effect: Kind) -> None:
         started = time.time()
         try:
             if outcome := await perform(engine, effect):
@@ -84,7 +84,7 @@ async def _carry_out(
     async with open_engine(programs, models, budget, People(), _Requests(done)) as engine:
         engine.gateway.used_turns = spent.turns
         engine.tasks.start_soon(_keep_beating)
-        await asyncio.gather(*map(one, work.effects))
+        await asyncio.gather(*(one(engine, effect) for effect in work.effects))
     return _fitted(done)
 
 

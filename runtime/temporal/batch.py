@@ -67,7 +67,8 @@ class _Courier:
         unfinished = [copy for copy in self._mirror.copies.values() if not copy.is_closed]
         for id in {copy.id.rpartition("/")[0] for copy in unfinished}:
             await self._follower.signal(id, "seal")
-        owners, held, owner = {part: copy for copy in unfinished for part in copy.parts}, [], None
+        owners = {part: copy for copy in unfinished for part in copy.parts}
+        held, owner = list[Group](), None
         async for group in groups:
             if owner and group.part > owner.parts[-1]:
                 await self._rejoin(owner, held)

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Final
+from typing import Any, Final
 
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.envconfig import ClientConfig
@@ -36,7 +36,7 @@ async def connect() -> Client:
     """By Temporal's own settings: its environment variables, and its profiles."""
     address = "localhost:7233"
     try:
-        settings = ClientConfig.load_client_connect_config()
+        settings: dict[str, Any] = dict(ClientConfig.load_client_connect_config())
         address = settings["target_host"] = settings.get("target_host") or address
         async with asyncio.timeout(_SECONDS_TO_CONNECT):
             return await Client.connect(**settings | {"data_converter": CONVERTER})
