@@ -4,6 +4,8 @@ import logging
 from dataclasses import replace
 from typing import Any
 
+from temporalio.client import WorkflowExecutionStatus
+
 from agentrun.runtime.launch.answers import waiting_in
 from agentrun.runtime.launch.job import Job
 from agentrun.runtime.launch.listeners import broadcasting
@@ -38,7 +40,7 @@ async def carry_out_on_temporal(job: Job) -> None:
             if status == "interrupted" and any(copy.state == "open" for copy in mirror.copies.values()):
                 log.warning("the run goes on at the cluster, and a resume attaches to it again")
             result: Result[Any] = result_in(mirror.journal, status, mirror.usage)
-            emit(RunEnded(replace(result, errors=errors or result.errors)))
+            emit(RunEnded(replace(result, id=job.order.id, errors=errors or result.errors)))
 
 
 class _Attachment:
@@ -65,7 +67,7 @@ class _Attachment:
     async def _rejoin(self, copy: Copy) -> bool:
         """Whether the earlier workflow has the last word. Otherwise a new one goes on from its records."""
         follower, is_same = self._follower, copy.settings == self._settings
-        if not copy.is_closed and await follower.status(copy):
+        if not copy.is_closed and await follower.status(copy) == WorkflowExecutionStatus.RUNNING:
             if copy.state == "resting" and not is_same:
                 await follower.handle(copy).terminate(reason="The run goes on in another workflow.")
                 self._mirror.mark(copy, "over")
@@ -75,6 +77,8 @@ class _Attachment:
                 log.warning("the run keeps its earlier plan and settings until it next comes to rest")
             await self._follow(copy)
             return is_same or await self._rejoin(copy)
+        while not copy.is_closed and not await follower.catch_up(copy):
+            await cluster.require_worker(follower.client, self._job.library.root.name, copy.version)
         return is_same and (self._mirror.journal.latest("ended") or {}).get("status") == "done"
 
     async def _start(self) -> Copy:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from datetime import timedelta
 from hashlib import sha256
 from typing import Any, Final
@@ -146,6 +145,8 @@ class Follower:
                 return True
 
     async def _last_page(self, copy: Copy) -> Page | None:
-        with suppress(WorkflowFailureError):
+        try:
             return await self.handle(copy).result()
+        except WorkflowFailureError as error:
+            log.warning("the workflow %s ended early: %s", copy.id, error.cause)
         return None

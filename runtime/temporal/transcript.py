@@ -18,6 +18,7 @@ class Transcript(Journal):
     """Entries are lines of JSON, cut into pieces so that a page of them fits in a payload."""
 
     def __init__(self) -> None:
+        self.id = ""
         self.pieces: list[str] = []
         self._lines: defaultdict[int, list[tuple[str, str]]] = defaultdict(list)
 

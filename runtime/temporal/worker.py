@@ -36,6 +36,7 @@ async def work(plans: Sequence[Served], concurrency: int, announce: Callable[[],
             # The core does no I/O, and a sandbox would import each plan's code again for each run.
             workflow_runner=UnsandboxedWorkflowRunner(),
             debug_mode=True,  # Or a step that shares the CPU with a heavy activity is taken for a deadlock.
+            workflow_failure_exception_types=[Exception],  # Or it would be tried again for ever, in silence.
             max_concurrent_activities=concurrency,
             disable_eager_activity_execution=True,
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
@@ -53,3 +54,4 @@ async def work(plans: Sequence[Served], concurrency: int, announce: Callable[[],
         finally:
             with anyio.CancelScope(shield=True):
                 await asyncio.gather(*(worker.shutdown() for worker in workers), *running)
+            served.by_version.clear()

@@ -116,7 +116,7 @@ class RunWorkflow:
         run, cause = drive.run, engine.cause
         result = run.result(engine.budget.usage, "failed" if cause else "waiting", cause)
         drive.log.end(result, run.questions(), run.conversation())
-        for instance, ending in endings_of(run, result).items():
+        for instance, ending in endings_of(run, result).items() if part else ():
             self._transcript.append(int(instance), "row", "", ending)
         return result
 

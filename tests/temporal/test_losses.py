@@ -59,7 +59,8 @@ def replay(address, run):
     replayer = Replayer(
         workflows=WORKFLOWS, data_converter=CONVERTER, workflow_runner=UnsandboxedWorkflowRunner()
     )
-    assert (recorded := histories(address, run))
+    recorded = histories(address, run)
+    assert recorded
     for history in recorded:
         asyncio.run(replayer.replay_workflow(history))
     return recorded

@@ -18,7 +18,7 @@ def is_for_any_engine(case):
     """Not those that never start a run, kill their own process, change the plan midway, or use memory."""
     steps = [case, *case.get("then", [])]
     starts_none = case.get("exit") == 2 or case.get("command", ["plan.yaml"])[0] != "plan.yaml"
-    is_mended = any("plan.yaml" in step.get("files", ()) for step in steps[1:])
+    is_mended = any(name.endswith((".py", ".yaml")) for step in steps[1:] for name in step.get("files", ()))
     return not (starts_none or is_mended or "_tool: crash" in case["plan"] or "memory:" in case["plan"])
 
 
