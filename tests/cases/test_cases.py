@@ -23,7 +23,7 @@ def test_failures_are_explained_and_written_as_junit(shell):
         CASE | {"name": "no replies"},
     ]
     shell.write({"plan.yaml": PLAN, "plan.test.yaml": cases})
-    out = shell("test", "plan.yaml", "--junit", "report.xml", status=1).out
+    out = shell("test", "plan.yaml", "--junit", "report.xml", status=1, env={"AGENTRUN_MODEL": ""}).out
     for text in (
         'output.loud is "HI", and should be "HO"',
         "†usage.requests is 1",

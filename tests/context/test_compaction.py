@@ -54,7 +54,7 @@ def test_the_task_decisions_open_errors_and_authority_outlast_compaction(bench):
     }
     bench.output(plan, {"task": "Mind the shop."}, **options)
     last = bench.shown(-1)
-    assert "0 word word" not in last.replace("10 word", "")
+    assert "What happened earlier" in last and last.count("word " * 120) < 5
     assert all(
         text in last for text in ("Keep calm.", "Mind the shop.", "no sums", "still broken", "is revoked")
     )

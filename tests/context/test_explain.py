@@ -125,11 +125,12 @@ def test_the_judge_sees_both_histories_and_no_bound_applies_to_different_actions
         class Judge(Model):
             async def stream(self, request):
                 with Path("seen").open("a") as file:
-                    print("Page 1 gives" in str(request.messages), file=file)
+                    print(str(request.messages).count("_tool"), file=file)
                 yield json.dumps({"output": dict.fromkeys(request.schema["properties"]["output"]["properties"], 5)})
                 yield Finish()
     """
     shell.write({"judge.py": judge, "plan.json": files["plan.json"] | {"imports": ["code.py", "judge.py"]}})
     told = shell("explain", run, "--audit", "-m", "judge:any").out
     assert "The bound doesn't apply: the two don't allow the same actions: std.set" in told
-    assert shell.read("seen").split() == ["True", "False"]
+    whole, folded = map(int, shell.read("seen").split())
+    assert whole > 15 and folded == 1

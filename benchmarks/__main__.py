@@ -1,0 +1,16 @@
+"""python -m benchmarks [NAME…] [--quick]. It exits with 1 if a figure misses its target."""
+
+import sys
+from importlib import import_module
+
+from benchmarks import figures
+
+NAMES = ["compare", "journal", "batch", "context", "memory", "serve", "temporal", "leaks", "limits"]
+
+for name in [word for word in sys.argv[1:] if word != "--quick"] or NAMES:
+    if name not in NAMES:
+        sys.exit(f"there is no benchmark `{name}`: choose from {', '.join(NAMES)}")
+    print(f"\n{name}")
+    with figures.empty_folder() as shell:
+        import_module(f"benchmarks.{name}").measure(shell)
+sys.exit(bool(figures.missed))

@@ -1,0 +1,1 @@
+"""agentrun beside LangGraph, pydantic-graph and bare asyncio."""
