@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Final
+from typing import Any, Final, get_args
 
 from agentrun.acts.expressions import Constant, Expression, Reference, references_in
 from agentrun.acts.output import NOWHERE, Destination
@@ -14,13 +14,14 @@ from agentrun.acts.variables import Template
 from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import Message
-from agentrun.schemas.plan_file import CallOptions, ToolOptions, keys_for, read_leniently
+from agentrun.schemas.plan_file import CallOptions, ToolOptions, WriteMethod, keys_for, read_leniently
 from agentrun.schemas.request import Request
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.validation import Validator, about
 from agentrun.schemas.values import MISSING, DataPath, Json, JsonObject, Position, equal, quote
 
 _NO_PARAMS: Final = Template({})
+_METHODS: Final = get_args(WriteMethod)
 
 
 @Handler.register("call")
@@ -60,9 +61,15 @@ class PlannedCall:
     reasoning: str | None = None
     inline: Json = MISSING
     mistakes: list[Mistake] = field(default_factory=list)
+    _references: tuple[tuple[Position, Reference, bool], ...] | None = None
 
-    def references(self) -> Iterator[tuple[Position, Reference, bool]]:
+    def references(self) -> tuple[tuple[Position, Reference, bool], ...]:
         """All that it may read, each with its place and whether it may be missing."""
+        if self._references is None:
+            self._references = tuple(self._find_references())
+        return self._references
+
+    def _find_references(self) -> Iterator[tuple[Position, Reference, bool]]:
         if self.params.holes:
             yield from self.params.references()
         if self.each:
@@ -91,7 +98,8 @@ def read_call(written: Json, tools: Mapping[str, Tool], voice: Voice) -> Planned
     planned.inline = options.pop("_output", MISSING)
     if tool and (tool.fixed or tool.choices):
         options = _constrained(options, tool, planned.mistakes)
-    _read_options(planned, options, voice)
+    if not _read_usual_options(planned, options, voice):
+        _read_options(planned, options, voice)
     planned.params = Template.of(params, voice, planned.mistakes)
     if tool:
         _apply_tool(planned, tool)
@@ -131,6 +139,19 @@ def _option_keys() -> frozenset[str]:
     return frozenset(keys_for(CallOptions))
 
 
+def _read_usual_options(planned: PlannedCall, written: JsonObject, voice: Voice) -> bool:
+    """Most Calls say only where they write, and how. False if there is more to it, or a mistake."""
+    path, method = written.get("_outputPath"), written.get("_outputMethod", "set")
+    if type(path) is not str or method not in _METHODS or len(written) != 1 + ("_outputMethod" in written):
+        return False
+    try:
+        planned.destination = Destination.parse(path, _voice_for("_outputPath", path, planned.tool, voice))
+    except Mistake:
+        return False
+    planned.method = method
+    return not planned.mistakes
+
+
 def _read_options(planned: PlannedCall, written: JsonObject, voice: Voice) -> None:
     for key in written.keys() - _option_keys():
         is_tools = key in keys_for(ToolOptions)
@@ -151,8 +172,6 @@ def _read_options(planned: PlannedCall, written: JsonObject, voice: Voice) -> No
             return None
 
     planned.destination = read("_outputPath", Destination.parse) or NOWHERE
-    if len(written) == (options.output_path is not None):
-        return
     planned.scopes = read("_scopes", lambda scopes, _: tuple(map(parse_scope, scopes))) or ()
     planned.when, planned.until = read("_when", _condition), read("_until", _condition)
     planned.after = read("_after", lambda text, voice: voice.expression(text))
@@ -197,7 +216,7 @@ def _apply_tool(planned: PlannedCall, tool: Tool) -> None:
         value = value | bound.value
         holes = (*(hole for hole in holes if hole[0][0] not in tool.bind), *bound.holes)
         planned.params = Template(value, holes)
-    if secrets := {at: name for at, expression in holes if (name := _secret_name(expression))}:
+    if holes and (secrets := {at: name for at, expression in holes if (name := _secret_name(expression))}):
         planned.secrets = tuple(secrets.items())
         planned.params = Template(value, tuple(hole for hole in holes if hole[0] not in secrets))
     if isinstance(tool.confirm, str):

@@ -11,7 +11,17 @@ from agentrun.schemas.messages import State
 from agentrun.schemas.request import Request
 from agentrun.schemas.shapes import schema_at, types_of
 from agentrun.schemas.validation import Validator
-from agentrun.schemas.values import MISSING, DataPath, Json, JsonObject, index_in, quote, spell, value_at
+from agentrun.schemas.values import (
+    CONTAINERS,
+    MISSING,
+    DataPath,
+    Json,
+    JsonObject,
+    index_in,
+    quote,
+    spell,
+    value_at,
+)
 
 _TAKES: Final[dict[str, tuple[type, ...]]] = {"merge": (dict,), "assign": (dict,), "concat": (list, str)}
 _NAMES: Final[dict[type, str]] = {dict: "an object", list: "a list", str: "text"}
@@ -51,18 +61,21 @@ class Draft:
     def apply(self, write: Write) -> None:
         """A write that doesn't fit is left out. That happens only to a global one in an instance's view."""
         value = write.value
-        if write.method not in ("push", "concat"):
+        if len(self.focus) > len(write.path) and write.method not in ("push", "concat"):
             value = focused(value, self.focus[len(write.path) :])
         parent = self.data = self._owned(self.data)
         for key in write.path[:-1]:
             if (slot := _slot(parent, key)) is None:
                 return
             child = parent.get(key, {}) if isinstance(parent, dict) else parent[slot]
-            if not isinstance(child, dict | list):
+            if not isinstance(child, CONTAINERS):
                 return
             child = parent[slot] = self._owned(child)
             parent = child
         if (slot := _slot(parent, write.path[-1])) is not None:
+            if write.method == "set":
+                parent[slot] = value
+                return
             old = parent.get(slot, MISSING) if isinstance(parent, dict) else parent[slot]
             parent[slot] = self._combined(old, write.method, value)
 

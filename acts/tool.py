@@ -79,7 +79,7 @@ def tools_in(context: tuple[Message, ...]) -> dict[str, Tool]:
     """The Tools that the model may call. Switching off Activity or Delegate takes theirs away."""
     tools: dict[str, Tool] = {}
     for message in context:
-        if isinstance(message, Tools):
+        if message.type == "tool" and isinstance(message, Tools):
             tools |= message.tool
     off = switched_off(context)
     return {name: tool for name, tool in tools.items() if not off & {"tool", tool.via}}

@@ -106,6 +106,8 @@ class Template:
 def _filled(written: Json, values: list[tuple[Position, Json]]) -> Json:
     if not values:
         return written
+    if len(values) == 1 and len(values[0][0]) == 1 and isinstance(written, dict):
+        return written | {values[0][0][0]: values[0][1]}
     holder = [clone(written)]
     for position, value in values:
         parent, key = holder, 0
@@ -133,5 +135,5 @@ def answer_template(written: Json, voice: Voice) -> Template:
 def references_inside_text(written: Json, voice: Voice) -> Iterator[Position]:
     """The places of text that was probably meant as a template."""
     for position, text in strings_in(written):
-        if not voice.is_reference(text) and _INSIDE_TEXT.search(text):
+        if "." in text and not voice.is_reference(text) and _INSIDE_TEXT.search(text):
             yield position

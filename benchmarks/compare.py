@@ -38,6 +38,8 @@ def graphs(shape: str, answer: Callable[[int], int]) -> None:
     times = medians(works(1000, list(RUNTIMES)), answer(1000))
     for name, seconds in zip(RUNTIMES, times, strict=True):
         show(f"{shape} of 1,000: {name}", f"{seconds:.3f} s")
+    if shape == "each":  # One step mapped over a list, which has no target.
+        return
     ours, langgraph, pydantic, _ = times
     show("  as fast as LangGraph", f"{langgraph / ours:.1f}x", "at least 6x", langgraph >= 6 * ours)
     show("  as fast as pydantic-graph", f"{pydantic / ours:.1f}x", "over 1x", pydantic > ours)
@@ -126,6 +128,7 @@ def measure(shell: Shell) -> None:
     os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false")
     graphs("chain", lambda size: size)
     graphs("fan_out", lambda size: size * (size + 1) // 2)
+    graphs("each", lambda size: size * (size + 1) // 2)
     journalled()
     uneven()
     turns()

@@ -1,7 +1,7 @@
 """One model call, as handlers build it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict
 
@@ -53,7 +53,7 @@ def empty_schema() -> JsonObject:
     return {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Request:
     """Immutable: each `with_` method returns a changed copy."""
 
@@ -76,7 +76,7 @@ class Request:
     """Filled in once all the handlers have run."""
 
     def with_schema(self, schema: JsonObject) -> Self:
-        return replace(self, schema=schema)
+        return self._with(schema=schema)
 
     def with_property(self, name: str, schema: Json, *, required: bool = True) -> Self:
         """Ask for one more property of the Solution, or replace it. Short schemas and Python types work."""
@@ -93,26 +93,32 @@ class Request:
 
     def with_messages(self, messages: Iterable[Mapping[str, Any]]) -> Self:
         """Replace all the messages."""
-        return replace(self, messages=tuple(_chat(item["role"], item["content"]) for item in messages))
+        return self._with(messages=tuple(_chat(item["role"], item["content"]) for item in messages))
 
     def with_text(self, text: str, role: str = "user") -> Self:
-        return replace(self, messages=(*self.messages, _chat(role, text)))
+        return self._with(messages=(*self.messages, _chat(role, text)))
 
     def with_config(self, settings: Mapping[str, Json] | None = None, /, **named: Json) -> Self:
-        return replace(self, config=MappingProxyType({**self.config, **(settings or {}), **named}))
+        return self._with(config=MappingProxyType({**self.config, **(settings or {}), **named}))
 
     def with_callback(self, path: str, function: Callback) -> Self:
         """Call a function with the value at a dotted path of the Solution, as soon as it has streamed in."""
-        return replace(self, callbacks=(*self.callbacks, (path, function)))
+        return self._with(callbacks=(*self.callbacks, (path, function)))
 
     def with_decision(self, name: str, level: Level, reason: str) -> Self:
         """Record how much of something was loaded and why, for `agentrun explain`."""
-        return replace(self, decisions=(*self.decisions, Decision(name, level, reason)))
+        return self._with(decisions=(*self.decisions, Decision(name, level, reason)))
 
     def with_attachment(self, attachment: Attachment) -> Self:
         if attachment in self.attachments:
             return self
-        return replace(self, attachments=(*self.attachments, attachment))
+        return self._with(attachments=(*self.attachments, attachment))
+
+    def _with(self, **changes: object) -> Self:
+        """Several times as fast as `dataclasses.replace`, and a turn makes a copy for each message."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **changes)
+        return copy
 
 
 def _chat(role: str, content: str) -> ChatMessage:

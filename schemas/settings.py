@@ -9,7 +9,7 @@ from agentrun.schemas.base import Frozen
 
 class ModelSettings(Frozen):
     name: str
-    """`provider:name`, such as `openai:gpt-5-mini`."""
+    """`provider:name`, such as `openai:gpt-6.1-terra`."""
     temperature: NonNegativeFloat | None = None
     max_tokens: PositiveInt | None = None
     """The most tokens that one reply may have."""

@@ -15,6 +15,7 @@ DataPath: TypeAlias = tuple[str, ...]
 Position: TypeAlias = tuple[str | int, ...]
 """A place inside one known value, such as a file or a Call's parameters."""
 
+CONTAINERS: Final = (dict, list)
 MAX_DEPTH: Final = 200
 MAX_VALUE_BYTES: Final = 64 * 1024 * 1024
 
@@ -84,9 +85,9 @@ def equal(left: Json, right: Json) -> bool:
 
 def clone(value: Json) -> Json:
     if isinstance(value, dict):
-        return {key: clone(item) for key, item in value.items()}
+        return {key: clone(item) if isinstance(item, CONTAINERS) else item for key, item in value.items()}
     if isinstance(value, list):
-        return [clone(item) for item in value]
+        return [clone(item) if isinstance(item, CONTAINERS) else item for item in value]
     return value
 
 
@@ -140,9 +141,12 @@ def strings_in(value: Json, position: Position = ()) -> Iterator[tuple[Position,
     """Every string value, with its place."""
     if isinstance(value, str):
         yield position, value
-    elif isinstance(value, dict | list):
+    elif isinstance(value, CONTAINERS):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from strings_in(item, (*position, key))
+            if isinstance(item, str):
+                yield (*position, key), item
+            elif isinstance(item, CONTAINERS):
+                yield from strings_in(item, (*position, key))
 
 
 def spell(path: Iterable[str | int]) -> str:

@@ -28,6 +28,14 @@ async def fan_out(size: int) -> object:
     return (await agentrun.arun({"plan": [*calls, join], "return": "†state.total"})).output
 
 
+async def each(size: int) -> object:
+    call = {"_tool": "add_one", "_each": "†input.numbers", "n": "†item", "_outputPath": "†state.all"}
+    join = {"_tool": "total", "numbers": "†state.all", "_outputPath": "†state.total"}
+    return (
+        await agentrun.arun({"plan": [call, join], "return": "†state.total"}, {"numbers": list(range(size))})
+    ).output
+
+
 async def uneven() -> object:
     calls = [
         {"_tool": "pause", "n": f"†state.b{b} || 0", "seconds": seconds, "_outputPath": f"†state.b{b}"}
@@ -44,5 +52,5 @@ async def agent(url: str, turns: int) -> object:
         "tools": {"add_one": None},
         "context": [{"type": "text", "text": "Go."}],
     }
-    model = {"name": "openai:gpt-5-mini", "base_url": url}
+    model = {"name": "openai:gpt-6.1-terra", "base_url": url}
     return (await agentrun.arun(plan, model=model, limits={"turns": turns})).output

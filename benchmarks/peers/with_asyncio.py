@@ -14,3 +14,6 @@ async def chain(size: int) -> object:
 
 async def fan_out(size: int) -> object:
     return await total(await asyncio.gather(*map(add_one, range(size))))
+
+
+each = fan_out

@@ -38,6 +38,19 @@ async def _join(state: Gathered) -> Count:
 
 
 async def fan_out(size: int) -> object:
+    def adding(n: int) -> object:
+        async def step(state: Gathered) -> dict[str, list[int]]:
+            return {"numbers": [await add_one(n)]}
+
+        return step
+
+    graph = StateGraph(Gathered).add_node(_join)
+    for i in range(size):
+        graph.add_node(f"n{i}", adding(i)).add_edge(START, f"n{i}").add_edge(f"n{i}", "_join")
+    return (await graph.compile().ainvoke({"numbers": []}))["n"]
+
+
+async def each(size: int) -> object:
     async def one(state: Count) -> dict[str, list[int]]:
         return {"numbers": [await add_one(state["n"])]}
 
@@ -67,7 +80,7 @@ async def agent(url: str, turns: int) -> object:
     from langchain_openai import ChatOpenAI
 
     async with openai.DefaultAsyncHttpxClient() as http:
-        model = ChatOpenAI(model="gpt-5-mini", base_url=url, api_key="none", http_async_client=http)
+        model = ChatOpenAI(model="gpt-6.1-terra", base_url=url, api_key="none", http_async_client=http)
         graph = create_agent(model, [add_one], system_prompt="Count.")
         state = await graph.ainvoke({"messages": [("user", "Go.")]}, {"recursion_limit": 3 * turns})
     return state["messages"][-1].content

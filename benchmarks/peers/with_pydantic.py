@@ -22,6 +22,21 @@ async def chain(size: int) -> object:
 
 
 async def fan_out(size: int) -> object:
+    def adding(n: int) -> object:
+        async def step(context: StepContext[None, None, None]) -> int:
+            return await add_one(n)
+
+        return step
+
+    graph = GraphBuilder(output_type=int, auto_instrument=False)
+    steps = [graph.step(adding(i), node_id=f"n{i}") for i in range(size)]
+    gather, join = graph.join(reduce_list_append, initial_factory=list), graph.step(_join)
+    graph.add(graph.edge_from(graph.start_node).to(*steps), graph.edge_from(*steps).to(gather))
+    graph.add(graph.edge_from(gather).to(join), graph.edge_from(join).to(graph.end_node))
+    return await graph.build().run()
+
+
+async def each(size: int) -> object:
     graph = GraphBuilder(input_type=list[int], output_type=int, auto_instrument=False)
     one, gather, join = (
         graph.step(_step),
@@ -41,6 +56,6 @@ async def agent(url: str, turns: int) -> object:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     async with openai.AsyncOpenAI(base_url=url, api_key="none") as client:
-        model = OpenAIChatModel("gpt-5-mini", provider=OpenAIProvider(openai_client=client))
+        model = OpenAIChatModel("gpt-6.1-terra", provider=OpenAIProvider(openai_client=client))
         counter = Agent(model, instructions="Count.", tools=[add_one])
         return (await counter.run("Go.", usage_limits=UsageLimits(request_limit=turns))).output

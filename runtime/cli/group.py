@@ -1,6 +1,7 @@
 """Finding the command that was asked for, and turning its ending into an exit status."""
 
 import atexit
+import gc
 import os
 import sys
 import threading
@@ -94,6 +95,7 @@ def agentrun() -> None:
 
 
 def main() -> NoReturn:
+    gc.freeze()  # What has been imported is no garbage, and looking through it at the exit takes a while.
     streams.use_utf8()
     words = sys.argv[1:]
     # It is looked for here, so that it also covers a mistake in the rest of the command.

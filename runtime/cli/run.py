@@ -61,7 +61,7 @@ def run(
 
     \b
       agentrun triage.yaml -i ticket=@mail.txt -i order_id=A17
-      agentrun triage.yaml --input ticket.json --model openai:gpt-5-mini
+      agentrun triage.yaml --input ticket.json --model openai:gpt-6.1-terra
       agentrun triage.yaml --each tickets.csv -o sorted.csv
 
     The exit status is 0 for done, 1 for failed, 2 for a bad plan, input or command, 3 for waiting and 130

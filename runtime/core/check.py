@@ -95,6 +95,7 @@ class Checker:
     ) -> None:
         self.graph, self.program = graph, program
         self.sources = Sources(graph, program, supplied, input_is_known)
+        self._sound_shapes: set[tuple[object, ...]] = set()
         self._targets: dict[tuple[str, Position], Json] = {}
         self._clashes: dict[tuple[int, int], tuple[str | None, Json, Json]] = {}
 
@@ -124,7 +125,10 @@ class Checker:
         if (tool := call.tool) is None or (call.by_model and call.mistakes):
             return
         params = tool.with_defaults(call.params.value)
-        if not tool.parameter_validator.accepts(params):
+        # Where every parameter is a reference, only their names can be wrong, and many Calls have the same.
+        is_all_references = len(call.params.holes) == len(params) and not (call.scopes or call.mistakes)
+        shape = (tool.name, *call.params.positions, *params) if is_all_references else None
+        if shape not in self._sound_shapes and not tool.parameter_validator.accepts(params):
             unknown = [
                 *call.params.positions,
                 *dict(call.secrets),
@@ -135,10 +139,12 @@ class Checker:
                 scoped = [key for key in keys if any(overlap(scope, ("input", key)) for scope in call.scopes)]
                 unknown += [(key,) for key in scoped if key not in params]
                 params = dict.fromkeys(scoped) | params
-            yield from (
-                about(tool.name, mistake) for mistake in tool.parameter_validator.mistakes(params, unknown)
-            )
-        yield from _secret_mistakes(call)
+            mistakes = tool.parameter_validator.mistakes(params, unknown)
+            yield from (about(tool.name, mistake) for mistake in mistakes)
+            if shape and not mistakes and all(len(at) == 1 for at in call.params.positions):
+                self._sound_shapes.add(shape)
+        if call.secrets:
+            yield from _secret_mistakes(call)
         if call.retries and tool.once:
             yield Mistake(f"`{tool.name}` is `_once`, so it can't have `_retries`", at=("_retries",))
         if not call.by_model:

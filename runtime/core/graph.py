@@ -82,7 +82,8 @@ def visible_writers(view: View, path: DataPath, limit: int) -> Iterator[Node]:
 def replaces(call: PlannedCall, path: DataPath) -> bool:
     """Whether a Call always sets all that is at a path."""
     is_certain = call.method == "set" and call.when is None and len(call.destination.alternatives) == 1
-    return is_certain and any(path[: len(written)] == written for written in call.destination.paths)
+    paths = call.destination.paths
+    return is_certain and (path in paths or any(path[: len(written)] == written for written in paths))
 
 
 class Lane:
@@ -127,8 +128,8 @@ class Lane:
         timeline = Timeline(self.data, path)
         writers = list(beneath)
         for length in range(1, len(path) + 1):
-            prefix = path[:length]
-            writers += self._writers_at.get(prefix, ())
+            if (prefix := path[:length]) in self._writers_at:
+                writers += self._writers_at[prefix]
             if length <= watched:
                 self._watchers_under[prefix].append(timeline)
         for writer in sorted(writers, key=attrgetter("index")) if len(writers) > 1 else writers:

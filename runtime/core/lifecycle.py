@@ -182,7 +182,9 @@ class Lifecycle:
             data = await (guard := self.node.guards[write.path])
             if guard in self.reader.rounds:
                 data = self.reader.rounds[guard].data
-            if earlier := [other for other in writes[:number] if overlap(other.path, write.path)]:
+            if number and (
+                earlier := [other for other in writes[:number] if overlap(other.path, write.path)]
+            ):
                 data = _with_writes(Draft(data), earlier).data
             # A Data message is merged as it is, so only the place where it lands is checked.
             is_as_declared = write.method == self.call.method or write.method == "set"

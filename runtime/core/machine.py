@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from agentrun.runtime.core.effects import Cancel, Effect, Verdict
+from agentrun.runtime.garbage import CollectionPaused
 from agentrun.schemas.events import Event
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.values import JsonObject
@@ -76,6 +77,12 @@ class Machine:
 
     def advance(self) -> list[Output]:
         """Run until every task is waiting, and give what came out."""
+        with CollectionPaused():
+            self._run_ready_tasks()
+        outputs, self._outputs = self._outputs, []
+        return outputs
+
+    def _run_ready_tasks(self) -> None:
         ready = self._ready
         while ready:
             task = ready.popleft()
@@ -86,8 +93,6 @@ class Machine:
                 task.coroutine.send(None).waiters.append(task)
             except StopIteration:
                 continue
-        outputs, self._outputs = self._outputs, []
-        return outputs
 
     def resolve(self, key: str, outcome: Outcome) -> None:
         if pending := self.pending.pop(key, None):

@@ -55,6 +55,8 @@ class Reader:
 
     async def value(self, expression: Expression) -> Json:
         """The value, or MISSING. `judge` then says what that means."""
+        if isinstance(expression, Reference) and (view := self.node.reads.get(expression.path)):
+            await view  # It is sure to be needed, and finding that out by trying costs more.
         try:
             value = await self._settled(evaluate, expression)
         except Failure as failure:

@@ -24,16 +24,18 @@ class Sources:
     def __init__(
         self, graph: Graph, program: Program, supplied: Collection[DataPath], input_is_known: bool
     ) -> None:
-        self.graph, self.program, self.supplied, self.input_is_known = (
-            graph,
-            program,
-            supplied,
-            input_is_known,
-        )
+        self.graph, self.program = graph, program
+        self.supplied, self.input_is_known = supplied, input_is_known
+        self._schemas: dict[tuple[Node, DataPath], list[Json]] = {}
         self._written: dict[tuple[object, ...], Json] = {}
 
     def schemas(self, node: Node, path: DataPath) -> list[Json]:
         """One for each possible source: True where nothing is known, and False where it has no such path."""
+        if (found := self._schemas.get((node, path))) is None:
+            found = self._schemas[node, path] = self._find_schemas(node, path)
+        return found
+
+    def _find_schemas(self, node: Node, path: DataPath) -> list[Json]:
         if path[0] == "item":
             return [schema_at(schema, ("0", *path[1:])) for schema in self._list_schemas(node)]
         if path[0] == "params" and node.call.tool:

@@ -45,7 +45,7 @@ class _Gate:
 class Activities:
     def __init__(self, programs: Mapping[str, Program], budget: Budget) -> None:
         self._programs, self._budget = programs, budget
-        self._slots = anyio.Semaphore(budget.limits.concurrency, fast_acquire=True)
+        self._slots = asyncio.Semaphore(budget.limits.concurrency)
         self._threads = anyio.CapacityLimiter(math.inf)
         self._gates: dict[tuple[str, str], _Gate] = {}
         self._serial: dict[str, anyio.Lock] = {}
@@ -148,7 +148,7 @@ class Activities:
             outcome = Outcome(self._plain(result.value), form="branch", target=str(result.name))
         else:
             outcome = Outcome(self._plain(result))
-        is_an_error = CATCHING_KEYS.intersection(outcome.target.split("."))
+        is_an_error = outcome.target and CATCHING_KEYS.intersection(outcome.target.split("."))
         if (
             tool.output
             and not is_an_error

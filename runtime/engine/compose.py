@@ -76,7 +76,7 @@ async def call_users(what: str, function: Any, *arguments: Any, may_retry: bool 
     """Call a handler or a callback, which may be async. A fault in it stops the run."""
     try:
         result = function(*arguments)
-        return await result if inspect.isawaitable(result) else result
+        return result if type(result) is Request or not inspect.isawaitable(result) else await result
     except Fatal:
         raise
     except (Exception, SystemExit) as error:

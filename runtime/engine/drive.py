@@ -28,6 +28,8 @@ from agentrun.schemas.events import CallEnded, CallStarted, CallWaiting
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.values import JsonObject
 
+_CHANGES_TO_A_CALL = (CallStarted, CallEnded)
+
 
 class Drive:
     def __init__(
@@ -57,7 +59,11 @@ class Drive:
     def _pump(self) -> None:
         effects = []
         for output in self._replay.advance(self._machine) if self._replay else self._machine.advance():
-            if isinstance(output, Effect):
+            if isinstance(output, _CHANGES_TO_A_CALL):
+                if self.log:
+                    self.log.call(output.call)
+                self._engine.emit(output)
+            elif isinstance(output, Effect):
                 effects.append(output)
             elif isinstance(output, Cancel):
                 for key in self._cancel_scopes.keys() & output.keys:
@@ -66,8 +72,6 @@ class Drive:
                 if self.log:
                     self.log.verdict(output)
             else:
-                if self.log and isinstance(output, CallStarted | CallEnded):
-                    self.log.call(output.call)
                 self._engine.emit(output)
         if self.log is None or self._is_recorded():
             for effect in effects:

@@ -80,9 +80,11 @@ async def _loop(preview: Preview, program: Program) -> list[str]:
 
     body = [*fixed(opening), *_written_plan(program), *_history(history, program), *fixed(closing)]
     if fixed(early) != fixed([*opening, *closing]):
-        body = [*_block("If @T == 1", [*fixed(early), *_written_plan(program)]), *_block("Else", body)]
+        end = len(early) - len(closing)
+        at_first = [*fixed(early[:end]), *_written_plan(program), *fixed(early[end:])]
+        body = [*_block("If @T == 1", at_first), *_block("Else", body)]
     tools = ", ".join(map(_word, first.request.schema.get("properties", ())))
-    return [f"// The schema travels beside the messages. It asks for: {tools}", *_retrieval(early), *body]
+    return [f"// The schema travels beside the messages. It asks for: {tools}", *body]
 
 
 def _with_conditions_met(program: Program) -> Program:
@@ -105,17 +107,12 @@ def _lines(request: Request, program: Program) -> list[_Line]:
     return lines
 
 
-def _retrieval(lines: Sequence[_Line]) -> Iterator[str]:
-    for type in dict.fromkeys(line.source.type for line in lines if line.source.type in _RETRIEVED):
-        yield f"Name {type} := {_RETRIEVED[type]}"
-
-
 def _fixed(lines: Sequence[_Line], program: Program, *, is_cached: bool) -> Iterator[str]:
     conditional = {message.name for message in program.context if is_condition(message.load)}
     for line in lines:
         source = line.source
         if source.type in _RETRIEVED:
-            yield from _block(f"If ${source.type}.len > 0", [line(f"${source.type}")])
+            yield from _block(f"If sys.{source.type}_found[@T] > 0", [line(_RETRIEVED[source.type])])
         elif source.name and source.name in conditional:
             when = "@1" if is_cached else "@T"
             yield from _block(
@@ -147,7 +144,7 @@ def _history(lines: Sequence[_Line], program: Program) -> Iterator[str]:
     turn += _block("ForEach(note: sys.appended[@t])", ["U: note.content"])
     if not program.file.window.cache:
         yield from _block("ForEach(part: sys.snapshot[@T])", ["U: part.content"])
-        yield from _block("If @T > 1", ["Name t := @T-1", *turn])
+        yield from _block("If @T > 1", (line.replace("@t", "@T-1") for line in turn))
         return
     yield "Name C := sys.last_compaction[@T]"
     folded = ["U: summarize(sys.turns[@$C])", *_block("ForEach(part: sys.kept[@$C])", ["U: part.content"])]

@@ -278,7 +278,9 @@ class PlanReader:
             (at, read_call({"_tool": name}, program.tools, AUTHOR)) for name, at in self.tool_places.items()
         ]
         for at, call in calls:
-            yield from ((at, reference.path) for _, reference, _ in call.references())
-            yield from ((at, ("secret", name)) for _, name in call.secrets)
+            for _, reference, _ in call.references():
+                yield at, reference.path
+            for _, name in call.secrets:
+                yield at, ("secret", name)
         if program.returns:
             yield from ((("return",), reference.path) for _, reference, _ in program.returns.references())

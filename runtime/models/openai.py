@@ -6,6 +6,8 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, ClassVar
 from urllib.parse import urlsplit
 
+from pydantic_core import to_json
+
 from agentrun.runtime.models.adapter import thinking_level
 from agentrun.runtime.models.conversation import Turn
 from agentrun.runtime.models.dialects.rules import COMPATIBLE, OPENAI, Dialect
@@ -66,10 +68,10 @@ class OpenAI(Remote["AsyncOpenAI"]):
             body["provider"] = {"require_parameters": True}
         refusal = ""
         try:
-            # `chat.completions.create` sends the same, after walking every message for its types.
+            # `chat.completions.create` sends the same, after walking every message for its types, twice.
             events = await client.post(
                 "/chat/completions",
-                body=body,
+                content=to_json(body),
                 cast_to=object,
                 stream=True,
                 stream_cls=openai.AsyncStream[Json],

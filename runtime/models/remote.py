@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar, Generic, TypeVar
 
 import anyio
@@ -162,6 +163,7 @@ class Remote(Adapter, Generic[Client]):
         restore = attempt.lowered and attempt.lowered.restore
         usage: Usage | None = None
         finish: Finish | None = None
+        priced = cache(self._priced)  # Looking up a price is slow, and most replies count their tokens once.
         try:
             async with aclosing(self.exchange(client, attempt)) as chunks:
                 async for chunk in chunks:
@@ -169,7 +171,7 @@ class Remote(Adapter, Generic[Client]):
                         finish = chunk
                     elif isinstance(chunk, Usage):
                         if usage is None:  # A reply that is abandoned has still been paid for.
-                            yield self._priced(chunk)
+                            yield priced(chunk)
                         usage = chunk
                     else:
                         if restore:
@@ -179,9 +181,9 @@ class Remote(Adapter, Generic[Client]):
         except (Fault, httpx2.HTTPError) as error:
             if finish is None or isinstance(error, Fault):
                 if usage:
-                    yield self._priced(usage)
+                    yield priced(usage)
                 raise
-        yield self._priced(usage or (None if finish else Usage()))
+        yield priced(usage or (None if finish else Usage()))
         if finish:
             yield finish
 

@@ -1,0 +1,17 @@
+"""Holding off the garbage collector while many objects are made that will all be kept."""
+
+import gc
+
+
+class CollectionPaused:
+    """Otherwise it looks through a growing graph again and again, which takes a third of the time."""
+
+    __slots__ = ("_was_enabled",)
+
+    def __enter__(self) -> None:
+        self._was_enabled = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *_: object) -> None:
+        if self._was_enabled:
+            gc.enable()
