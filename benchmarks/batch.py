@@ -1,31 +1,17 @@
 """Requests, tokens, memory, time and busy requests of `--each`, through the command and with the journal on."""
 
-import argparse
 import json
-import os
-import subprocess
-import sys
 import time
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from agentrun.runtime.tokens import count_tokens
+from benchmarks.figures import QUICK, process, require, show
 from tests.batch.shouting import PLAN, serving, shouted, texts_in
-from tests.command import AGENTRUN, ROOT
+from tests.command import AGENTRUN, Shell
 from tests.models.servers import Reply
 
 REQUESTS_AT_ONCE = 8
 SECONDS_A_REPLY = 0.2
 RULE = "Keep to the wording of the ticket, and add nothing of your own. "
-
-# A child starts out with its parent's peak, so a small process stands in between.
-MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_maxrss / (1024 ** 2 if sys.platform == "darwin" else 1024), used.ru_utime + used.ru_stime)
-"""
 MODEL = """
 from agentrun import Model
 from tests.batch.shouting import Shouter
@@ -34,108 +20,59 @@ Model.register("shouter", Shouter)
 """
 
 
-@dataclass
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-    store_bytes: int
-
-
-def text_of(number: int) -> str:
-    return f"my parcel {number} is late"
-
-
-def run(rows: int, plan: dict[str, object], *flags: str) -> Cost:
-    """Raises unless every row ends up beside its own answer."""
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "plan.json").write_text(json.dumps(PLAN | plan))
-        (folder / "model.py").write_text(MODEL)
-        (folder / "rows.csv").write_text("text\n" + "".join(f"{text_of(n)}\n" for n in range(rows)))
-        command = [AGENTRUN, "plan.json", "--each", "rows.csv", "-o", "out.csv", "-q", *flags]
-        env = {key: value for key, value in os.environ.items() if not key.startswith("AGENTRUN_")}
-        began = time.monotonic()
-        measured = subprocess.check_output(
-            [sys.executable, "-c", MEASURE, *command], cwd=folder, env=env | {"PYTHONPATH": str(ROOT)}
-        )
-        seconds = time.monotonic() - began
-        expected = ["text,loud,error", *(f"{text_of(n)},{text_of(n).upper()}," for n in range(rows))]
-        if (folder / "out.csv").read_text().splitlines() != expected:
-            raise SystemExit("the results are wrong")
-        megabytes, cpu_seconds = map(float, measured.split())
-        return Cost(seconds, cpu_seconds, megabytes, (folder / ".agentrun/runs.db").stat().st_size)
+def run(shell: Shell, rows: int, plan: dict[str, object], *flags: str) -> tuple[float, float]:
+    """Its seconds and its peak memory. Every row must end up beside its own answer."""
+    texts = [f"my parcel {number} is late" for number in range(rows)]
+    shell.write({"plan.json": PLAN | plan, "model.py": MODEL, "rows.csv": "\n".join(["text", *texts])})
+    _, seconds, megabytes = process(
+        AGENTRUN, "plan.json", "--each", "rows.csv", "-o", "out.csv", "-q", *flags
+    )
+    require(shell.read("out.csv").splitlines()[1:], [f"{text},{text.upper()}," for text in texts])
+    return seconds, megabytes
 
 
 def ask_server(
-    rows: int, plan: dict[str, object], *flags: str, delay: float = 0
-) -> tuple[list[int], list[float]]:
-    """The input tokens of each request, and when each came."""
-    tokens, times = [], []
+    shell: Shell, rows: int, plan: dict[str, object], *flags: str, delay: float = 0
+) -> list[tuple[float, int]]:
+    """When each request came, and its input tokens."""
+    requests = []
 
     def reply(body: dict[str, object]) -> Reply:
-        times.append(time.monotonic())
-        tokens.append(
-            count_tokens(json.dumps([body["messages"], body["response_format"]], separators=(",", ":")))
-        )
+        sent = json.dumps([body["messages"], body["response_format"]], separators=(",", ":"))
+        requests.append((time.monotonic(), count_tokens(sent)))
         time.sleep(delay)
         return Reply(shouted(texts_in(body["messages"])))
 
     with serving(reply) as server:
-        run(rows, plan | {"model": {"name": server.model, "base_url": server.url}}, *flags)
-    return tokens, times
+        run(shell, rows, plan | {"model": {"name": server.model, "base_url": server.url}}, *flags)
+    return requests
 
 
-def show(name: str, figure: str, target: str, is_met: bool) -> bool:
-    print(f"{name:<52} {figure:>8}   target {target:<14} {'ok' if is_met else 'MISSED'}")
-    return is_met
-
-
-def packing(rows: int) -> list[bool]:
+def packing(shell: Shell) -> None:
     plan = {"instructions": RULE * (400 // count_tokens(RULE))}
-    packed, alone = ask_server(rows, plan)[0], ask_server(rows, plan, "--limit", "batch=1")[0]
-    most, share = rows * 105 // 1000, sum(packed) / sum(alone)
-    return [
-        show(f"Requests for {rows:,} rows", str(len(packed)), f"at most {most}", len(packed) <= most),
-        show("Input tokens, against one request a row", f"{share:.1%}", "at most 20%", share <= 0.2),
-    ]
+    packed, alone = ask_server(shell, 1000, plan), ask_server(shell, 1000, plan, "--limit", "batch=1")
+    share = sum(tokens for _, tokens in packed) / sum(tokens for _, tokens in alone)
+    show("requests for 1,000 rows", str(len(packed)), "at most 105", len(packed) <= 105)
+    show("input tokens, against one request a row", f"{share:.1%}", "at most 20%", share <= 0.2)
 
 
-def scaling(rows: int) -> list[bool]:
+def scaling(shell: Shell, rows: int) -> None:
     plan = {"imports": ["model.py"], "model": "shouter:any"}
-    few, many = run(rows // 10, plan), run(rows, plan)
-    for count, cost in ((rows // 10, few), (rows, many)):
-        print(
-            f"  {count:,} rows: {cost.seconds:.1f} s ({cost.cpu_seconds:.1f} s of CPU), {cost.megabytes:.0f} MB,"
-            f" and {cost.store_bytes // count} bytes a row in the store"
-        )
-    memory, duration = many.megabytes / few.megabytes, many.seconds / few.seconds
-    return [
-        show("Peak memory for ten times the rows", f"{memory:.2f}x", "at most 1.25x", memory <= 1.25),
-        show("Time for ten times the rows", f"{duration:.1f}x", "at most 12x", duration <= 12),
-    ]
+    few, many = run(shell, rows // 10, plan), run(shell, rows, plan)
+    for count, (seconds, megabytes) in ((rows // 10, few), (rows, many)):
+        show(f"{count:,} rows, in {megabytes:.0f} MB", f"{seconds:.1f} s")
+    duration, memory = many[0] / few[0], many[1] / few[1]
+    show("  peak memory for ten times the rows", f"{memory:.2f}x", "at most 1.25x", memory <= 1.25)
+    show("  time for ten times the rows", f"{duration:.1f}x", "at most 12x", duration <= 12)
 
 
-def busyness(rows: int) -> list[bool]:
-    times = ask_server(rows, {}, "--limit", f"requests={REQUESTS_AT_ONCE}", delay=SECONDS_A_REPLY)[1]
-    span = max(times) + SECONDS_A_REPLY - min(times)
-    busy = len(times) * SECONDS_A_REPLY / (REQUESTS_AT_ONCE * span)
-    return [
-        show("Allowed requests that are busy, at 200 ms a reply", f"{busy:.1%}", "at least 90%", busy >= 0.9)
-    ]
+def busyness(shell: Shell, rows: int) -> None:
+    times = [when for when, _ in ask_server(shell, rows, {}, delay=SECONDS_A_REPLY)]
+    busy = len(times) * SECONDS_A_REPLY / (REQUESTS_AT_ONCE * (max(times) + SECONDS_A_REPLY - min(times)))
+    show("allowed requests that are busy, at 200 ms a reply", f"{busy:.1%}", "at least 90%", busy >= 0.9)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="use fewer rows")
-    quick = parser.parse_args().quick
-    met = [
-        *packing(200 if quick else 1000),
-        *scaling(10_000 if quick else 100_000),
-        *busyness(800 if quick else 4000),
-    ]
-    sys.exit(0 if all(met) else 1)
-
-
-if __name__ == "__main__":
-    main()
+def measure(shell: Shell) -> None:
+    packing(shell)
+    scaling(shell, 10_000 if QUICK else 100_000)
+    busyness(shell, 800 if QUICK else 4000)

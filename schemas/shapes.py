@@ -1,10 +1,9 @@
 """What can be told from schemas alone, before there is a value."""
 
-import re
 from typing import Final
 
 from agentrun.schemas.definitions import definitions_of, resolve, standalone
-from agentrun.schemas.validation import name_types
+from agentrun.schemas.validation import Validator, name_types
 from agentrun.schemas.values import DataPath, Json, JsonObject, equal, quote, type_of
 
 _ANY_TYPE: Final = frozenset({"string", "number", "integer", "boolean", "object", "array", "null"})
@@ -43,11 +42,8 @@ def _property(schema: JsonObject, key: str) -> Json:
     if key in schema.get("properties", {}):
         return schema["properties"][key]
     for pattern, part in schema.get("patternProperties", {}).items():
-        try:
-            if re.search(pattern, key):
-                return part
-        except re.error:
-            return True
+        if Validator({"pattern": pattern}).accepts(key):  # Python's own engine can backtrack for ever.
+            return part
     return schema.get("additionalProperties", True)
 
 

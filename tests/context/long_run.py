@@ -1,4 +1,4 @@
-"""An agent that reads a page in each of many turns, in a small window."""
+"""An agent that reads a page in each of many turns, in a small window, and one with many Tools."""
 
 import json
 from itertools import pairwise, takewhile
@@ -36,6 +36,14 @@ def files(turns=200, **window):
             "turns": [*reads, {"output": "†result.c3"}],
             "summary": "I have read the pages in order.",
         },
+    }
+
+
+def many_tools(**more):
+    params = {"properties": {"account": "string", "amount": "number", "note": "string"}}
+    return {
+        f"tool_{n}": params | {"description": f"Do job number {n}. It takes a while."} | more
+        for n in range(200)
     }
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from agentrun import Activity, Handler, Loader
 from agentrun.acts.tool import offered_calls
-from tests.context.long_run import prefix_share, tokens_of
+from tests.context.long_run import many_tools, prefix_share, tokens_of
 
 DONE = {"calls": [], "output": "done"}
 
@@ -17,14 +17,6 @@ def load(name):
 
 def tools_in(request):
     return set(offered_calls(request["schema"])) - {"std.read", "std.load"}
-
-
-def many_tools(**more):
-    params = {"properties": {"account": "string", "amount": "number", "note": "string"}}
-    return {
-        f"tool_{n}": params | {"description": f"Do job number {n}. It takes a while."} | more
-        for n in range(200)
-    }
 
 
 def test_ten_megabytes_cost_a_few_hundred_tokens_and_stay_reachable(bench):
