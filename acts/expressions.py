@@ -1,5 +1,6 @@
 """The Expressions Act: what references mean, and the operators that combine them."""
 
+import json
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -39,7 +40,9 @@ class Reference:
             return value
         try:
             found = self.query.search(value)
-        except (ValueError, TypeError, OverflowError) as error:
+            if "(" in self.tail or "`" in self.tail:  # A function or a literal can give what JSON can't hold.
+                json.dumps(found, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
             cause = str(error) if len(str(error)) < 300 else f"it doesn't apply to {quote(value)}"
             raise Failure("BadExpression", f"{self}: {cause}") from None
         return MISSING if found is None else found

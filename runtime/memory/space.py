@@ -80,8 +80,8 @@ class Space:
         first = "SELECT coalesce(min(number), 1 << 62) FROM memories WHERE run = ?"
         last = self._rows(first, run)[0][0] - 1
         hits = "SELECT rowid FROM memory_words WHERE memory_words MATCH ? AND rowid <= ?"
-        count, mark = f"SELECT count(*) FROM ({hits} LIMIT {_MOST_HITS // 2})", _mark(self.name, by_model)
-        phrases = [phrase(mark + word) for word in query_words(text)[:_MOST_WORDS]]
+        phrases = [phrase(_mark(self.name, by_model) + word) for word in query_words(text)[:_MOST_WORDS]]
+        count = f"SELECT count(*) FROM ({hits} LIMIT {5 * _MOST_HITS // max(len(phrases), 10)})"
         counts = {each: self._rows(count, each, last)[0][0] for each in phrases}
         scores: defaultdict[int, float] = defaultdict(float)
         room = _MOST_HITS
