@@ -103,7 +103,8 @@ SEEDS = {
         '."t" | to_number(@)',
     ],
     schema: [
-        "{properties: {a: 'Name[]', b: [1, x], c: {$ref: '#', default: {}}}, anyOf: [{required: [a]}], $defs: {d: {type: [string, null], pattern: a}}}"
+        "{properties: {a: 'Name[]', b: [1, x], c: {$ref: '#', default: {}}}, "
+        "anyOf: [{required: [a]}], $defs: {d: {type: [string, null], pattern: a}}}"
     ],
     plan: [path.read_text("utf-8") for path in Path(__file__).parent.parent.glob("plans/*.yaml")],
     reply: [

@@ -80,7 +80,13 @@ async def agent(url: str, turns: int) -> object:
     from langchain_openai import ChatOpenAI
 
     async with openai.DefaultAsyncHttpxClient() as http:
-        model = ChatOpenAI(model="gpt-6.1-terra", base_url=url, api_key="none", http_async_client=http)
+        model = ChatOpenAI(
+            model="gpt-6.1-terra",
+            base_url=url,
+            api_key="none",
+            http_async_client=http,
+            use_responses_api=False,
+        )
         graph = create_agent(model, [add_one], system_prompt="Count.")
         state = await graph.ainvoke({"messages": [("user", "Go.")]}, {"recursion_limit": 3 * turns})
     return state["messages"][-1].content

@@ -39,7 +39,7 @@ async def connect() -> Client:
         settings: dict[str, Any] = dict(ClientConfig.load_client_connect_config())
         address = settings["target_host"] = settings.get("target_host") or address
         async with asyncio.timeout(_SECONDS_TO_CONNECT):
-            return await Client.connect(**settings | {"data_converter": CONVERTER})
+            return await Client.connect(**settings, data_converter=CONVERTER)
     except (RuntimeError, ValueError, OSError) as error:
         reason = "it refused the connection" if "refused" in str(error) else str(error) or "it didn't answer"
         remedy = "start one with `temporal server start-dev`, or set TEMPORAL_ADDRESS"

@@ -58,7 +58,7 @@ def outline(schema):
 
 
 def difference(act, request):
-    change = [change for change in request.changes if change.type == act][-1]
+    change = next(change for change in request.changes if change.type == act)
     before, after = map(outline, change.schemas)
     start = sum(other.added for other in request.changes[: request.changes.index(change)])
     added = request.exchange["messages"][start : start + change.added]
