@@ -49,7 +49,7 @@ def heading(message: Data, path: DataPath) -> str:
 
 def attach(value: Json, schema: Json, request: Request) -> tuple[Json, Request]:
     """Put a label in the place of each file in a value, and send the file beside the text."""
-    if '"data:' not in to_compact_json(value):
+    if not isinstance(value, str | list | dict) or '"data:' not in to_compact_json(value):
         return value, request
     for position, text in list(strings_in(value)):
         if (match := _DATA_URL.match(text)) and _is_file(

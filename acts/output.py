@@ -1,8 +1,7 @@
 """The Output Act: where a Call's result is written, and whether it fits there."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Final, get_args
+from typing import Final, NamedTuple, get_args
 
 from agentrun.acts.expressions import Expression, Operation, Reference
 from agentrun.acts.syntax import Voice
@@ -32,8 +31,7 @@ def output(message: Message, request: Request) -> Request:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class Write:
+class Write(NamedTuple):
     path: DataPath
     method: str
     value: Json
@@ -43,8 +41,7 @@ Alternative = tuple[DataPath, ...]
 """Paths that are written together."""
 
 
-@dataclass(frozen=True, slots=True)
-class Destination:
+class Destination(NamedTuple):
     """An `_outputPath`. Exactly one of its alternatives is written."""
 
     alternatives: tuple[Alternative, ...] = ((),)

@@ -78,10 +78,12 @@ def allows_inline_results(context: Iterable[Message]) -> bool:
 def tools_in(context: tuple[Message, ...]) -> dict[str, Tool]:
     """The Tools that the model may call. Switching off Activity or Delegate takes theirs away."""
     tools: dict[str, Tool] = {}
+    off = set()
     for message in context:
-        if message.type == "tool" and isinstance(message, Tools):
+        if not message.enabled:
+            off.add(message.type)
+        elif message.type == "tool" and isinstance(message, Tools):
             tools |= message.tool
-    off = switched_off(context)
     return {name: tool for name, tool in tools.items() if not off & {"tool", tool.via}}
 
 

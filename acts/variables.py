@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 from agentrun.acts.expressions import Expression, Reference, references_in
 from agentrun.acts.request import ROW
@@ -70,8 +69,7 @@ def _or_reference(schema: Json) -> Json:
     return notes | {"anyOf": [rest, shared(REFERENCE)]}
 
 
-@dataclass(frozen=True, slots=True)
-class Template:
+class Template(NamedTuple):
     """A value with references in it. They are found once, in what was written, so data is never read as one."""
 
     value: Json

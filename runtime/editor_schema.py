@@ -1,6 +1,10 @@
 """The JSON Schema of plan files, generated from their models, for editors to complete and check them."""
 
-from collections.abc import Iterable
+import ast
+import inspect
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from textwrap import dedent
 from typing import Any, Final
 
 from pydantic import AliasChoices, BaseModel
@@ -29,12 +33,35 @@ class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonObject:
+        shape, model = super().model_schema(schema), schema["cls"]
+        docs = {name: text for base in reversed(model.__mro__) for name, text in _field_docs(base)}
+        for name, field in model.model_fields.items():
+            choices = (
+                field.validation_alias.choices if isinstance(field.validation_alias, AliasChoices) else []
+            )
+            if name in docs and (key := str(next(iter(choices), field.alias or name))) in shape["properties"]:
+                shape["properties"][key].setdefault("description", docs[name])
+        return shape
+
     def str_schema(self, schema: core_schema.StringSchema) -> JsonObject:
         also = {"type": ["string", "number"]} if self._config.coerce_numbers_to_str else {}
         return super().str_schema(schema) | also
 
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonObject:
         return {}
+
+
+def _field_docs(model: type) -> Iterator[tuple[str, str]]:
+    """The text under each field. pydantic can read it too, but then at every start of the command."""
+    try:
+        (definition,) = ast.parse(dedent(inspect.getsource(model))).body
+    except (OSError, TypeError):
+        return
+    for field, after in pairwise(getattr(definition, "body", ())):
+        match field, after:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                yield name, text
 
 
 def editor_schema(program: Program | None = None) -> JsonObject:

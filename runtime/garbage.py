@@ -4,7 +4,7 @@ import gc
 
 
 class CollectionPaused:
-    """Otherwise it looks through a growing graph again and again, which takes a third of the time."""
+    """Otherwise it looks through them again and again, which can take a third of the time."""
 
     __slots__ = ("_was_enabled",)
 

@@ -49,6 +49,8 @@ class Signature:
             if name not in self.supplied
             and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         }
+        types = {name: parameter.annotation for name, parameter in self._named.items()}
+        self._plain_types = types if all(kind in (str, int, float, bool) for kind in types.values()) else None
         self._positional = [name for name, p in signature.parameters.items() if p.kind is p.POSITIONAL_ONLY]
 
     def _resolved(self, annotation: Any) -> Any:
@@ -96,13 +98,21 @@ class Signature:
 
     def bind(self, call: Call, tool: Tool, scoped: JsonObject) -> Callable[[], Any]:
         """The function, with arguments that are its own to change."""
-        arguments = self._converted(clone(call.params))
+        arguments = (
+            dict(call.params)
+            if self._needs_no_converting(call.params)
+            else self._converted(clone(call.params))
+        )
         for name, kind in self.supplied.items():
             if kind is Call:
                 arguments[name] = replace(call, params=clone(call.params))
             else:
                 arguments[name] = tool if kind is Tool else Context(clone(scoped))
-        return partial(self.function, *[arguments.pop(name) for name in self._positional], **arguments)
+        return partial(self.function, *list(map(arguments.pop, self._positional)), **arguments)
+
+    def _needs_no_converting(self, params: JsonObject) -> bool:
+        """Whether each parameter is given, as the very type of plain value that it is annotated with."""
+        return self._plain_types == {key: type(value) for key, value in params.items()}
 
     def _converted(self, params: JsonObject) -> dict[str, Any]:
         try:
@@ -163,4 +173,4 @@ def _cached_signature(function: Callable[..., Any]) -> Signature:
 def signature_of(function: Callable[..., Any] | Described) -> Signature | Described:
     if isinstance(function, Described):
         return function
-    return _cached_signature(function) if isinstance(function, typing.Hashable) else Signature(function)
+    return _cached_signature(function) if function.__hash__ is not None else Signature(function)

@@ -5,4 +5,4 @@ from pydantic import BaseModel, ConfigDict
 
 class Frozen(BaseModel):
     # Building validators on first use keeps the command's start-up short.
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)

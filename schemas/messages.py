@@ -23,7 +23,6 @@ class Message(BaseModel):
         defer_build=True,
         populate_by_name=True,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
     )
 
     type: str = ""

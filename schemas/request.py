@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, TypedDict
 
 from agentrun.schemas.definitions import definitions_of, embed
 from agentrun.schemas.loader import Decision, Level
@@ -35,8 +35,7 @@ class Attachment:
     """A base64 `data:` URL."""
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     """What one handler did to a Request."""
 
     type: str

@@ -5,7 +5,7 @@ import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TURNS = int(sys.argv[1])
-HEAD = {"id": "reply", "created": 1, "model": "gpt-6.1-terra"}
+HEAD = {"id": "reply", "created": 1, "model": "gpt-4.1"}
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
 

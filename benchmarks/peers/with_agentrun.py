@@ -52,5 +52,5 @@ async def agent(url: str, turns: int) -> object:
         "tools": {"add_one": None},
         "context": [{"type": "text", "text": "Go."}],
     }
-    model = {"name": "openai:gpt-6.1-terra", "base_url": url}
+    model = {"name": "openai:gpt-4.1", "base_url": url}
     return (await agentrun.arun(plan, model=model, limits={"turns": turns})).output

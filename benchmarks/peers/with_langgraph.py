@@ -81,7 +81,7 @@ async def agent(url: str, turns: int) -> object:
 
     async with openai.DefaultAsyncHttpxClient() as http:
         model = ChatOpenAI(
-            model="gpt-6.1-terra",
+            model="gpt-4.1",
             base_url=url,
             api_key="none",
             http_async_client=http,

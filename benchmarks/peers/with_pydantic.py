@@ -56,6 +56,6 @@ async def agent(url: str, turns: int) -> object:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     async with openai.AsyncOpenAI(base_url=url, api_key="none") as client:
-        model = OpenAIChatModel("gpt-6.1-terra", provider=OpenAIProvider(openai_client=client))
+        model = OpenAIChatModel("gpt-4.1", provider=OpenAIProvider(openai_client=client))
         counter = Agent(model, instructions="Count.", tools=[add_one])
         return (await counter.run("Go.", usage_limits=UsageLimits(request_limit=turns))).output

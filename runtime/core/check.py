@@ -42,6 +42,7 @@ def check_plan(program: Program, supplied: Collection[DataPath] = ()) -> list[Fi
         anything = [(kind,) for kind in ("state", "data")] if program.file.recover else []
         checker = Checker(graph, program, [*supplied, *anything])
         findings += checker.answer_findings(PlannedCall(program.file.returns, False, params=program.returns))
+    graph.dismantle()
     return findings
 
 

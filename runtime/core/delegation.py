@@ -1,5 +1,6 @@
 """Running a delegate as a frame of its own, with the retries and time-out of the Call that made it."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from agentrun.acts.delegate import input_for
@@ -74,9 +75,9 @@ async def _attempt(frame: "Frame", invocation: Invocation) -> Outcome | Failure:
         await machine.perform(timer, frame.scope)
         first.set(Failure("TimeoutError", f"no result within {seconds:g} s", records=(timer.key,)))
 
-    machine.spawn(execute(), frame.scope)
+    machine.spawn(execute, frame.scope)
     if seconds:
-        machine.spawn(time_out(seconds), frame.scope)
+        machine.spawn(partial(time_out, seconds), frame.scope)
     ending = await first
     if seconds and frame.scope:
         machine.cancel(frame.scope)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from agentrun.acts.call import PlannedCall
@@ -12,7 +12,7 @@ from agentrun.runtime.core.delegation import run_delegate
 from agentrun.runtime.core.effects import Verdict
 from agentrun.runtime.core.graph import Graph, Node
 from agentrun.runtime.core.invocation import Invocation
-from agentrun.runtime.core.lifecycle import Lifecycle, Release
+from agentrun.runtime.core.lifecycle import Release, first_wait, live
 from agentrun.runtime.core.loop import Loop
 from agentrun.runtime.core.machine import Scope
 from agentrun.runtime.core.program import Instance, Program
@@ -110,7 +110,9 @@ class Frame:
             self.run.machine.emit(
                 CallListed(node.record, tuple(source.record.id for source in node.sources()))
             )
-        self.run.machine.spawn(Lifecycle(self, self.graph, node, release).run(), self.scope)
+        self.run.machine.spawn(
+            partial(live, self, self.graph, node, release), self.scope, first_wait(node, release)
+        )
 
     async def finish_graph(self) -> list[Node]:
         graph = self.graph

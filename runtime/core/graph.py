@@ -124,6 +124,10 @@ class Lane:
             timeline = self._parents[parent] = self._watch(parent, len(parent), [])
         return timeline
 
+    def dismantle(self) -> None:
+        for timeline in (*self._timelines.values(), *self._parents.values()):
+            timeline.forget_views()
+
     def _watch(self, path: DataPath, watched: int, beneath: list[Node]) -> Timeline:
         timeline = Timeline(self.data, path)
         writers = list(beneath)
@@ -205,6 +209,16 @@ class Graph:
                 node.cycle = cycle
         self.closed.set(None)
         return cycles
+
+    def dismantle(self) -> None:
+        """Cut its loops of references, so that it is freed at once and not by the garbage collector."""
+        for node in self.nodes:
+            node.timelines.clear()
+            node.reads.clear()
+            node.scopes.clear()
+            node.guards.clear()
+        for lane in self.lanes.values():
+            lane.dismantle()
 
     def data(self) -> dict[Instance, JsonObject]:
         """Each view of the data, after the Calls that have ended."""

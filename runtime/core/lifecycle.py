@@ -1,9 +1,10 @@
 """The life of one Call: admitted, read, performed for each item and round, written, ended."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Coroutine, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from agentrun.acts.expressions import references_in
+from agentrun.acts.expressions import Reference, references_in
 from agentrun.acts.output import Alternative, Write, catches
 from agentrun.acts.state import Draft, misfit, schema_misfit
 from agentrun.runtime.core.effects import Verdict
@@ -11,6 +12,7 @@ from agentrun.runtime.core.graph import Graph, Node, describe_cycle
 from agentrun.runtime.core.invocation import Invocation
 from agentrun.runtime.core.machine import Signal
 from agentrun.runtime.core.reading import Reader, Skip
+from agentrun.runtime.core.timeline import View
 from agentrun.schemas.events import CallEnded
 from agentrun.schemas.outcome import Failure, Outcome
 from agentrun.schemas.result import CallStatus
@@ -21,6 +23,28 @@ if TYPE_CHECKING:
 
 Release = Signal[str | None]
 """Set once the model's reply has ended: to None if it ended well, or else to why its Calls can't run."""
+
+
+def live(frame: "Frame", graph: Graph, node: Node, release: Release | None) -> Coroutine[Any, None, None]:
+    return Lifecycle(frame, graph, node, release).run()
+
+
+def first_wait(node: Node, release: Release | None) -> View | None:
+    """A value that the Call can do nothing without, not even fail or be skipped."""
+    call = node.call
+    if (
+        release
+        or node.is_held
+        or node.cycle
+        or call.mistakes
+        or call.when
+        or call.after
+        or call.each
+        or call.until
+    ):
+        return None
+    first = call.params.holes[0][1] if call.params.holes else None
+    return node.reads.get(first.path) if isinstance(first, Reference) else None
 
 
 class Lifecycle:
@@ -130,7 +154,8 @@ class Lifecycle:
         else:
             fork, scope = self.frame.run.machine.fork, self.frame.scope
             endings = [
-                await ending for ending in [fork(self._item(invocation), scope) for invocation in invocations]
+                await ending
+                for ending in [fork(partial(self._item, invocation), scope) for invocation in invocations]
             ]
         return self._writes_for_items(items, endings)
 
@@ -179,7 +204,8 @@ class Lifecycle:
 
     async def _check_fit(self, writes: Sequence[Write]) -> None:
         for number, write in enumerate(writes):
-            data = await (guard := self.node.guards[write.path])
+            guard = self.node.guards[write.path]
+            data = guard.value if guard.is_set else await guard
             if guard in self.reader.rounds:
                 data = self.reader.rounds[guard].data
             if number and (
@@ -198,7 +224,7 @@ class Lifecycle:
         """Let the next round read this one's writes. No other Call sees them yet."""
         rounds = self.reader.rounds
         for view in dict.fromkeys(self.node.views()):
-            focus = view.timeline.draft.focus
+            focus = view.timeline.path
             if seen := [write for write in writes if overlap(write.path, focus)]:
                 if view not in rounds:
                     rounds[view] = Draft(await view, focus)

@@ -56,9 +56,10 @@ class Scope:
 
 @dataclass(slots=True)
 class Task:
-    coroutine: Coroutine[Any, None, None]
+    start: Callable[[], Coroutine[Any, None, None]]
     scope: Scope | None
     ready: "deque[Task]"
+    coroutine: Coroutine[Any, None, None] | None = None
 
 
 @dataclass(slots=True)
@@ -87,8 +88,8 @@ class Machine:
         while ready:
             task = ready.popleft()
             if task.scope and task.scope.is_cancelled:
-                task.coroutine.close()
                 continue
+            task.coroutine = task.coroutine or task.start()
             try:
                 task.coroutine.send(None).waiters.append(task)
             except StopIteration:
@@ -102,17 +103,24 @@ class Machine:
         if (pending := self.pending.get(key)) and pending.on_progress:
             pending.on_progress(progress)
 
-    def spawn(self, coroutine: Coroutine[Any, None, None], scope: Scope | None) -> None:
-        self._ready.append(Task(coroutine, scope, self._ready))
+    def spawn(
+        self,
+        start: Callable[[], Coroutine[Any, None, None]],
+        scope: Scope | None,
+        after: Signal[Any] | None = None,
+    ) -> None:
+        """A task that starts only `after` a Signal takes far less room meanwhile than one that awaits it."""
+        queue = self._ready if after is None or after.is_set else after.waiters
+        queue.append(Task(start, scope, self._ready))
 
-    def fork(self, coroutine: Coroutine[Any, None, Value], scope: Scope | None) -> Signal[Value]:
+    def fork(self, start: Callable[[], Coroutine[Any, None, Value]], scope: Scope | None) -> Signal[Value]:
         """Spawn a task whose result is wanted."""
         result: Signal[Value] = Signal()
 
         async def run() -> None:
-            result.set(await coroutine)
+            result.set(await start())
 
-        self.spawn(run(), scope)
+        self.spawn(run, scope)
         return result
 
     def emit(self, output: Output) -> None:

@@ -55,8 +55,6 @@ class Reader:
 
     async def value(self, expression: Expression) -> Json:
         """The value, or MISSING. `judge` then says what that means."""
-        if isinstance(expression, Reference) and (view := self.node.reads.get(expression.path)):
-            await view  # It is sure to be needed, and finding that out by trying costs more.
         try:
             value = await self._settled(evaluate, expression)
         except Failure as failure:
@@ -74,7 +72,10 @@ class Reader:
     async def fill(self, template: Template) -> Json:
         if not template.holes:
             return template.value
-        return template.filled([await self.value(expression) for _, expression in template.holes])
+        values = []
+        for _, expression in template.holes:
+            values.append(await self.value(expression))
+        return template.filled(values)
 
     async def scoped(self) -> JsonObject:
         found = []

@@ -44,7 +44,7 @@ class Run:
         self.root.order = tuple(map(int, start.rows))[:1]  # Rows share packs, which show them in order.
         if start.rows and program.is_agent:
             self.root.key = next(iter(start.rows))
-        self.machine.spawn(self._execute(), None)
+        self.machine.spawn(self._execute, None)
 
     async def _execute(self) -> None:
         try:

@@ -1,6 +1,5 @@
 """The versions of one path: its writers in listed order, folded in as they end."""
 
-from collections import deque
 from typing import TYPE_CHECKING
 
 from agentrun.acts.state import Draft
@@ -19,7 +18,7 @@ class View(Signal[JsonObject]):
     __slots__ = ("computed", "count", "earlier", "excused", "is_forward", "is_kept", "poison", "timeline")
 
     def __init__(self, timeline: "Timeline", *, forward: bool = False) -> None:
-        super().__init__()
+        self.is_set, self.waiters = False, []
         self.timeline = timeline
         self.is_forward = forward
         self.is_kept = forward
@@ -40,7 +39,7 @@ class View(Signal[JsonObject]):
         draft = Draft(self.timeline.start)
         for writer in self.timeline.writers[max(0, self.count - _MOST_WRITES_EXPLAINED) : self.count]:
             for write in writer.writes:
-                if overlap(write.path, self.timeline.draft.focus):
+                if overlap(write.path, self.timeline.path):
                     draft.apply(write)
         return draft.data
 
@@ -53,27 +52,38 @@ class View(Signal[JsonObject]):
 class Timeline:
     __slots__ = (
         "_computed",
+        "_draft",
         "_excused",
         "_folded",
         "_last",
         "_poison",
+        "_settled",
         "_waiting",
-        "draft",
         "has_held",
+        "path",
         "start",
         "writers",
     )
 
     def __init__(self, data: JsonObject, path: DataPath) -> None:
         self.start = data
-        self.draft = Draft(data, path)
+        self.path = path
+        self._draft: Draft | None = None
         self.writers: list[Node] = []
         self.has_held = False
         self._folded = 0
-        self._waiting: deque[View] | None = None
+        self._waiting: list[View] = []
+        self._settled = 0
+        """How many of the waiting views no longer are."""
         self._last: View | None = None
         self._poison: Node | None = None
         self._excused = self._computed = False
+
+    @property
+    def draft(self) -> Draft:
+        """Made when first needed, which in a check it never is."""
+        self._draft = self._draft or Draft(self.start, self.path)
+        return self._draft
 
     def add(self, writer: "Node") -> None:
         if not self.writers or self.writers[-1] is not writer:
@@ -98,16 +108,18 @@ class Timeline:
         if self._folded == view.count:
             self._settle(view)
             return
-        if self._waiting is None:
-            self._waiting = deque()
         self._waiting.append(view)
         self.advance()
 
+    def forget_views(self) -> None:
+        self._waiting, self._last = [], None
+
     def advance(self) -> None:
         """Fold in the writers that have ended, in listed order, as far as any view needs."""
-        while self._waiting:
-            if self._waiting[0].count == self._folded:
-                self._settle(self._waiting.popleft())
+        while self._settled < len(self._waiting):
+            if (view := self._waiting[self._settled]).count == self._folded:
+                self._settled += 1
+                self._settle(view)
             elif (writer := self.writers[self._folded]).ended.is_set:
                 self._fold(writer)
                 self._folded += 1
@@ -115,12 +127,13 @@ class Timeline:
                 return
 
     def _fold(self, writer: "Node") -> None:
-        path = self.draft.focus
+        path = self.path
         for write in writer.writes:
-            if overlap(write.path, path):
+            if write.path == path or overlap(write.path, path):
                 self.draft.apply(write)
                 self._excused &= not (write.method == "set" and len(write.path) <= len(path))
-        self._excused = self._excused or any(overlap(unwritten, path) for unwritten in writer.unwritten)
+        if writer.unwritten:
+            self._excused = self._excused or any(overlap(unwritten, path) for unwritten in writer.unwritten)
         self._poison = self._poison or writer.poison
         self._computed |= not writer.is_inline
 

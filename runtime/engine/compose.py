@@ -53,23 +53,16 @@ def blank_request(
 
 async def compose(request: Request, programs: Sequence[Program]) -> Request:
     changes = []
-    for step in steps_for(request.context, programs):
-        before, request = request, await apply(step, request)
+    for message, handler in steps_for(request.context, programs):
+        what = f"the handler for `{message.type}`"
+        before, request = request, await call_users(what, handler.function, message, request)
+        if not isinstance(request, Request):
+            raise HandlerFailed(f"{what} must return the Request, not {type(request).__name__}")
         old, new = before.messages, request.messages
         origins = origins_of(old, new) if new is not old and new[: len(old)] != old else None
         schemas, configs = (before.schema, request.schema), (before.config, request.config)
-        changes.append(Change(step[0].type, len(new) - len(old), origins, schemas, configs))
+        changes.append(Change(message.type, len(new) - len(old), origins, schemas, configs))
     return replace(request, changes=tuple(changes))
-
-
-async def apply(step: Step, request: Request) -> Request:
-    message, handler = step
-    changed = await call_users(f"the handler for `{message.type}`", handler.function, message, request)
-    if not isinstance(changed, Request):
-        raise HandlerFailed(
-            f"the handler for `{message.type}` must return the Request, not {type(changed).__name__}"
-        )
-    return changed
 
 
 async def call_users(what: str, function: Any, *arguments: Any, may_retry: bool = False) -> Any:

@@ -1,7 +1,10 @@
 """Checking a reply's properties against its Request as they stream in, and calling the callbacks."""
 
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 from typing import Final
+
+from pydantic_core import from_json, to_json
 
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine.compose import HandlerFailed, call_users
@@ -15,6 +18,12 @@ from agentrun.schemas.validation import Validator
 from agentrun.schemas.values import MISSING, Json, JsonObject, Position, clone, value_at
 
 MAY_BE_LEFT_OUT: Final = frozenset({"advisors", "meta", "calls"})
+
+
+@lru_cache(maxsize=256)
+def _compiled(schema: bytes, definitions: bytes) -> Validator:
+    """Each turn has a schema of its own, which is nearly always equal to the last one."""
+    return Validator(standalone(from_json(schema), from_json(definitions)))
 
 
 class Inspector(Listener):
@@ -37,11 +46,11 @@ class Inspector(Listener):
         """For a part of the Request's schema."""
         if id(schema) not in self._validators:
             try:
-                self._validators[id(schema)] = Validator(
-                    standalone(schema, definitions_of(self.request.schema))
+                self._validators[id(schema)] = _compiled(
+                    to_json(schema), to_json(definitions_of(self.request.schema))
                 )
-            except Mistake as mistake:
-                raise HandlerFailed(f"a handler made a {mistake}") from None
+            except (Mistake, ValueError) as mistake:
+                raise HandlerFailed(f"a handler made a schema that can't be used: {mistake}") from None
         return self._validators[id(schema)]
 
     async def hear(self, position: Position, value: Json) -> None:

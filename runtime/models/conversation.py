@@ -41,9 +41,10 @@ class Conversation:
                     _turn_of("user", turns).parts.append(_NUDGE)
                 _turn_of("assistant", turns).parts.append(text)
             else:
-                mentioned = [file for file in waiting if file.label in text]
-                waiting = [file for file in waiting if file not in mentioned]
-                _turn_of("user", turns).parts.extend([text, *mentioned])
+                _turn_of("user", turns).parts.append(text)
+                if waiting:
+                    turns[-1].parts.extend(file for file in waiting if file.label in text)
+                    waiting = [file for file in waiting if file.label not in text]
         if not (last := _turn_of("user", turns)).parts:
             last.parts.append(_NUDGE)
         turns[0].parts.extend(waiting)
