@@ -67,7 +67,7 @@ def _field_docs(model: type) -> Iterator[tuple[str, str]]:
 def editor_schema(program: Program | None = None) -> JsonObject:
     """With a program, it also knows that one's Tools and custom messages."""
     registry = program.registry if program else Registry.of(built_in())
-    messages = {name: message_class(name, registry) for name in sorted(registry.handlers)}
+    messages = {name: message_class(name, registry) for name in sorted(registry.handlers.keys() - {"latent"})}
     shapes, definitions = _shapes_of([PlanFile, WrittenCall, CallOptions, ToolOptions, *messages.values()])
     names = sorted({*registry.activities, *registry.tools, *(program.tools if program else ())})
     definitions |= {

@@ -16,6 +16,7 @@ import click
 
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.usage import explain_usage
+from agentrun.runtime.garbage import CollectionPaused
 from agentrun.schemas.errors import Fatal, PlanError, Problem, near_match
 
 COMMANDS: Final = {
@@ -48,7 +49,10 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"{__package__}.{COMMANDS[cmd_name][0]}"), cmd_name)
+        with CollectionPaused():
+            command: click.Command = getattr(
+                import_module(f"{__package__}.{COMMANDS[cmd_name][0]}"), cmd_name
+            )
         return command
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -2,11 +2,10 @@
 
 import math
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 
+from agentrun.runtime.retry_after import seconds_until
 from agentrun.schemas.values import Json, to_text
 
 _CAUSES = {
@@ -64,9 +63,7 @@ class Fault(Exception):
     def _wait(self) -> float | None:
         with suppress(KeyError, ValueError):
             return float(self.headers["retry-after-ms"]) / 1000
-        with suppress(KeyError, ValueError):
-            return float(self.headers["retry-after"])
-        with suppress(KeyError, ValueError):
-            return parsedate_to_datetime(self.headers["retry-after"]).timestamp() - time.time()
+        if (seconds := seconds_until(self.headers.get("retry-after", ""))) is not None:
+            return seconds
         delay = re.search(r'"retryDelay": "(\d+(?:\.\d+)?)s"', to_text(self.body))
         return float(delay[1]) if delay else None

@@ -13,7 +13,14 @@ from agentrun.runtime.models.conversation import Turn
 from agentrun.runtime.models.dialects.rules import COMPATIBLE, OPENAI, Dialect
 from agentrun.runtime.models.endpoint import Endpoint
 from agentrun.runtime.models.faults import Fault
-from agentrun.runtime.models.remote import PDF, Attempt, Remote, timeout_of, without_nulls
+from agentrun.runtime.models.remote import (
+    PDF,
+    Attempt,
+    Remote,
+    timeout_of,
+    trusted_authorities,
+    without_nulls,
+)
 from agentrun.schemas.model import Chunk, Finish, Thinking
 from agentrun.schemas.request import Attachment
 from agentrun.schemas.settings import Usage
@@ -42,11 +49,14 @@ class OpenAI(Remote["AsyncOpenAI"]):
     }
 
     def connect(self, endpoint: Endpoint) -> "AsyncOpenAI":
-        from openai import AsyncOpenAI
+        from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
+        http = DefaultAsyncHttpxClient(verify=trusted_authorities())
         # Without a key of some kind, the SDK would look for OpenAI's in the environment.
         key = endpoint.key or "none"
-        return AsyncOpenAI(api_key=key, base_url=endpoint.url, max_retries=0, timeout=timeout_of(endpoint))
+        return AsyncOpenAI(
+            api_key=key, base_url=endpoint.url, max_retries=0, timeout=timeout_of(endpoint), http_client=http
+        )
 
     async def disconnect(self, client: "AsyncOpenAI") -> None:
         await client.close()

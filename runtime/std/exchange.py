@@ -2,10 +2,8 @@
 
 import re
 import ssl
-import time
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 from urllib.parse import parse_qsl, urlencode
 
@@ -14,6 +12,7 @@ import httpx2
 from agentrun.runtime.files.attachments import media_type_of, to_data_url
 from agentrun.runtime.files.json import parse_json
 from agentrun.runtime.files.text import AS_WINDOWS, BOM, encoding_of, spell_size
+from agentrun.runtime.retry_after import seconds_until
 from agentrun.runtime.std.errors import ConnectionFailed, HttpError, RequestError, TooLarge
 from agentrun.runtime.std.http import Response
 from agentrun.schemas.values import MAX_VALUE_BYTES, Json, JsonObject, quote, to_text
@@ -121,7 +120,7 @@ class Exchange:
         status = f"{response.status_code} {response.reason_phrase}".strip()
         message = self._say(f"{status}: {text}" if text else status)
         return HttpError(
-            message, response.status_code, _seconds_until(response.headers.get("retry-after", ""))
+            message, response.status_code, seconds_until(response.headers.get("retry-after", ""))
         )
 
     def _say(self, what: str) -> str:
@@ -149,15 +148,6 @@ def _header(name: str, value: Json) -> tuple[bytes, bytes]:
 def _same_origin(old: httpx2.URL, new: httpx2.URL) -> bool:
     """A move to HTTPS on the same host counts as the same."""
     return (old.host, old.port) == (new.host, new.port) and new.scheme in (old.scheme, "https")
-
-
-def _seconds_until(retry_after: str) -> float | None:
-    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", retry_after):
-        return float(retry_after)
-    moment = parsedate_tz(retry_after)
-    with suppress(ValueError, OverflowError):
-        return max(mktime_tz(moment) - time.time(), 0) if moment else None
-    return None
 
 
 def _body(response: httpx2.Response, data: bytes) -> Json:
