@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 

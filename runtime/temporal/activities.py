@@ -104,7 +104,7 @@ class _Requests:
         if isinstance(event, RequestStarted):
             self._started[event.request] = event
         elif isinstance(event, RequestEnded):
-            changes = tuple(replace(change, schemas=({}, {}), configs=({}, {})) for change in event.changes)
+            changes = tuple(change._replace(schemas=({}, {}), configs=({}, {})) for change in event.changes)
             self._done.requests.append((self._started.pop(event.request), replace(event, changes=changes)))
 
 
