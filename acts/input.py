@@ -18,5 +18,5 @@ def accept(given: Json, validator: Validator | None) -> tuple[Json, list[Mistake
     """The input with its defaults filled in, and what is wrong with it."""
     if validator is None:
         return given, []
-    filled = with_defaults(given, validator.schema)
+    filled = with_defaults(given, validator.schema) if validator.has_defaults else given
     return filled, [about("input", mistake) for mistake in validator.mistakes(filled)]

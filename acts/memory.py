@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from itertools import accumulate
 from math import lcm
 from typing import Final
@@ -81,8 +82,12 @@ class Offer:
 def offer(record: Record, settings: MemorySettings, count_tokens: Callable[[str], int]) -> Offer:
     """Numbers count as the decimals that were written, so that 0.1 + 0.2 doesn't beat 0.3."""
     tokens = count_tokens(_line(record)) if record.tokens is None else record.tokens
-    p, value, price = (Fraction(str(number)) for number in (record.p, record.value, settings.token_price))
-    return Offer(record, tokens, p * value - price * tokens)
+    return Offer(record, tokens, _net_value(record.p, record.value, settings.token_price, tokens))
+
+
+@lru_cache(maxsize=4096)
+def _net_value(p: float, value: float, price: float, tokens: int) -> Fraction:
+    return Fraction(str(p)) * Fraction(str(value)) - Fraction(str(price)) * tokens
 
 
 def choose(offers: Sequence[Offer], budget: int) -> list[Offer]:
@@ -122,7 +127,7 @@ def best_set(items: Sequence[tuple[int, Fraction]], budget: int) -> list[int]:
 def _contenders(items: Sequence[tuple[int, Fraction]], indexes: Sequence[int], budget: int) -> list[int]:
     """Of the items of one size, only as many as fit can be chosen, and those are the most valuable."""
     by_size: defaultdict[int, list[int]] = defaultdict(list)
-    for index in sorted(indexes, key=lambda index: items[index][1], reverse=True):
+    for index in sorted(indexes, key=lambda index: (float(items[index][1]), items[index][1]), reverse=True):
         by_size[items[index][0]].append(index)
     return sorted(index for size, alike in by_size.items() if size for index in alike[: budget // size])
 

@@ -40,8 +40,7 @@ def ask_server(
     def reply(body: dict[str, object]) -> Reply:
         sent = json.dumps([body["messages"], body["response_format"]], separators=(",", ":"))
         requests.append((time.monotonic(), count_tokens(sent)))
-        time.sleep(delay)
-        return Reply(shouted(texts_in(body["messages"])))
+        return Reply(shouted(texts_in(body["messages"])), seconds=delay)
 
     with serving(reply) as server:
         run(shell, rows, plan | {"model": {"name": server.model, "base_url": server.url}}, *flags)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from agentrun.schemas.registry import register
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.validation import Validator, with_defaults
-from agentrun.schemas.values import Json, JsonObject, merge, to_compact_json
+from agentrun.schemas.values import Json, JsonObject, merge
 
 Via: TypeAlias = Literal["activity", "latent", "delegate"]
 
@@ -94,9 +94,5 @@ class Tool:
     def result_validator(self) -> Validator:
         return Validator(self.result_schema)
 
-    @cached_property
-    def _has_defaults(self) -> bool:
-        return '"default":' in to_compact_json(self.parameters)
-
     def with_defaults(self, params: JsonObject) -> Json:
-        return with_defaults(params, self.parameters) if self._has_defaults else params
+        return with_defaults(params, self.parameters) if self.parameter_validator.has_defaults else params

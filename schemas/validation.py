@@ -1,6 +1,7 @@
 """Checking values against schemas, with errors that give the path and quote the value."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import Any, Final
 
@@ -8,7 +9,17 @@ import jsonschema_rs
 
 from agentrun.schemas.definitions import definitions_of, resolve
 from agentrun.schemas.errors import Mistake, some_of, suggest
-from agentrun.schemas.values import Json, JsonObject, Position, clone, quote, spell, to_json, value_at
+from agentrun.schemas.values import (
+    Json,
+    JsonObject,
+    Position,
+    clone,
+    quote,
+    spell,
+    to_compact_json,
+    to_json,
+    value_at,
+)
 
 _MOST_MISTAKES: Final = 20
 
@@ -59,6 +70,10 @@ class Validator:
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             raise Mistake(f"bad schema: {error}") from None
         self.accepts = self._compiled.is_valid
+
+    @cached_property
+    def has_defaults(self) -> bool:
+        return '"default":' in to_compact_json(self.schema)
 
     def mistakes(self, value: Json, unknown: Collection[Position] = ()) -> list[Mistake]:
         """What is wrong with a value, leaving aside the places whose content isn't known yet."""

@@ -44,7 +44,7 @@ class Drive:
 
     async def to_rest(self) -> None:
         """Go on until the run has finished, or all that is left waits for a person or has been stopped."""
-        self._pump()
+        self._pump(is_beginning=True)
         await self._at_rest.wait()
 
     def answer(self, key: str, outcome: Outcome) -> bool:
@@ -56,7 +56,8 @@ class Drive:
         self._context.run(self._finish, self._machine.pending[key].effect, outcome)
         return True
 
-    def _pump(self) -> None:
+    def _pump(self, *, is_beginning: bool = False, is_of_a_pack: bool = False) -> None:
+        """The rows of a batch begin together and are answered together, so they share those commits."""
         effects = []
         for output in self._replay.advance(self._machine) if self._replay else self._machine.advance():
             if isinstance(output, _CHANGES_TO_A_CALL):
@@ -73,7 +74,10 @@ class Drive:
                     self.log.verdict(output)
             else:
                 self._engine.emit(output)
-        if self.log is None or self._is_recorded():
+        may_share = (is_beginning and not self._replay) or (is_of_a_pack and not effects)
+        if self.log and may_share:
+            self.log.commit_soon(self._stop)
+        if self.log is None or may_share or self._is_recorded():
             for effect in effects:
                 self._start(effect)
         if not self._in_flight:
@@ -125,7 +129,7 @@ class Drive:
             if self.log:
                 self.log.outcome(effect, outcome)
             self._machine.resolve(effect.key, outcome)
-        self._pump()
+        self._pump(is_of_a_pack=isinstance(effect, AskLatent))
 
     async def _perform(self, effect: Effect) -> Outcome | None:
         engine = self._engine

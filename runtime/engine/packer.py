@@ -101,7 +101,7 @@ class Packer:
     async def _dispatch(self) -> None:
         while self._arrivals or self._queues:
             await self._gateway.slots.acquire()
-            if not (self._queues and self._is_first_pack_full() and self.linger):
+            if not (self.linger and self._queues and self._is_first_pack_full()):
                 await self._let_arrivals_in()
             if self.linger and not self._is_first_pack_full():
                 await anyio.sleep(self.linger)
@@ -156,6 +156,10 @@ class Packer:
             return
         finally:
             self._gateway.slots.release()
+        if (
+            self.linger and self._queues
+        ):  # The next request goes first, while these rows' work would delay it.
+            await anyio.sleep(self.linger)
         for item, verdict in zip(pack, verdicts, strict=True):
             if isinstance(verdict, Outcome):
                 item.end(verdict)

@@ -1,11 +1,13 @@
 """Appending to and reading one run's events."""
 
+import asyncio
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from agentrun.runtime.journal.blobs import Packing, Unpacking, checksum
 from agentrun.runtime.journal.store import Store
+from agentrun.schemas.errors import Fatal
 from agentrun.schemas.messages import Meta
 from agentrun.schemas.values import Json, to_compact_json
 
@@ -25,7 +27,7 @@ class Journal:
         self.store, self.number, self.id = store, number, id
         self.packing = Packing()
         self._events: list[tuple[int, str, str, str, int]] = []
-        self._is_durable = False
+        self._is_durable = self._is_due = False
         self._summary: tuple[str, str | None] | None = None
         self._creation: tuple[str, str, float, str | None] | None = None
 
@@ -69,6 +71,18 @@ class Journal:
                 db.execute(change, (*self._summary, time.time(), self.number))
         self._events, self.packing.new_blobs = [], {}
         self._is_durable, self._summary, self._creation = False, None, None
+
+    def commit_soon(self, on_fault: Callable[[Fatal], None]) -> None:
+        def commit() -> None:
+            self._is_due = False
+            try:
+                self.commit()
+            except Fatal as fatal:
+                on_fault(fatal)
+
+        if not self._is_due:
+            self._is_due = True
+            asyncio.get_running_loop().call_soon(commit)
 
     def entries(self, kinds: Collection[str], part: int | None = 0) -> Iterator[Entry]:
         """In order within each part. With `part` None, of every part."""

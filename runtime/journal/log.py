@@ -1,11 +1,12 @@
 """What a run writes to its journal as it goes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from agentrun.runtime.context.changes import authors_of, edits_of
 from agentrun.runtime.core.effects import AskPerson, Effect, RunActivity, Verdict
 from agentrun.runtime.journal.events import Journal
+from agentrun.schemas.errors import Fatal
 from agentrun.schemas.events import RequestEnded, RequestStarted, ThinkingStreamed
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import CallRecord, Question, Result
@@ -49,6 +50,15 @@ class Log:
         self._changed[record.id] = record
 
     def commit(self) -> None:
+        self._append_changes()
+        self._journal.commit()
+
+    def commit_soon(self, on_fault: Callable[[Fatal], None]) -> None:
+        """Together with what other rows add in this round of the event loop."""
+        self._append_changes()
+        self._journal.commit_soon(on_fault)
+
+    def _append_changes(self) -> None:
         """Only what has changed in a Call's record is written, so a replay writes nothing."""
         for id, record in self._changed.items():
             before, now = self._stored.get(id, _BLANK), record.as_json()
@@ -58,7 +68,6 @@ class Log:
                 self._append("call", id, changes)
             self._stored[id] = now
         self._changed.clear()
-        self._journal.commit()
 
     def end(
         self, result: Result[Any], questions: Mapping[str, Question], conversation: list[JsonObject]

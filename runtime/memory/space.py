@@ -14,7 +14,7 @@ from agentrun.schemas.memory import Record, StoredRecord
 from agentrun.schemas.values import to_compact_json
 
 _MOST_WORDS: Final = 64
-_MOST_HITS: Final = 10_000
+_MOST_HITS: Final = 5000
 """A search reads this many entries of the index at most, those of its rarest words."""
 _WEAKEST_MATCH: Final = 0.15
 """As a share of the best match's score."""

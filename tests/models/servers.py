@@ -8,6 +8,7 @@ with OpenAIServer(Reply({"output": "Hi"})) as server:
 import json
 import re
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -34,6 +35,8 @@ class Reply:
     hold: threading.Event | None = None
     """The text from `hold_at` onwards waits for this."""
     hold_at: str = '"output"'
+    seconds: float = 0
+    """The time over which its text is streamed."""
     bytewise: bool = False
     """Whether each byte is a chunk of its own on the wire."""
     events: list | None = None
@@ -106,7 +109,10 @@ class Server:
         yield from self.opening(reply)
         text = to_text(reply.content)
         cut = text.rindex(reply.hold_at) if reply.hold else len(text)
-        yield from self._pieces(text[:cut])
+        began, pieces = time.monotonic(), list(self._pieces(text[:cut]))
+        for number, piece in enumerate(pieces, 1):
+            time.sleep(max(began + reply.seconds * number / len(pieces) - time.monotonic(), 0))
+            yield piece
         if reply.hold:
             reply.hold.wait(60)
         yield from self._pieces(text[cut:])
