@@ -85,13 +85,15 @@ def _drive(job: Job, rows: Rows | None, results: Results, driving: Driving) -> B
     shares_terminal = not job.order.out and streams.results().isatty()
 
     def write(instance: str, row: Row, ending: Ending) -> None:
+        if instance == "1":
+            gc.freeze()  # By now the model's SDK is imported, and no request should wait while that is searched.
         if shares_terminal:
             progress.make_way()
         results.write(
             {"instance": instance, "input": row.record if is_table else row.tidied} | _brief(ending)
         )
 
-    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, 3, 3)
     batch = Batch(progress.watching(job), rows, write)
     until_stopped(progress.during(batch, batch.carry_out(_engine_for(job.order))))
     if not batch.is_whole and (file := results.file):
