@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
+from tests import forked
+
 ROOT = Path(__file__).parent.parent
 AGENTRUN = str(Path(sys.executable).with_name("agentrun"))
 
@@ -59,12 +61,18 @@ class Shell:
 
     def __call__(self, *words, status=0, stdin="", env=None):
         """Run to the end. It must exit with `status`, unless that is None, and print no traceback."""
+        done = Done(*self._run(list(map(str, words)), stdin, env or {}))
+        assert "--debug" in words or "Traceback (most recent call last)" not in done.err, done.err
+        assert "a fault of its own" not in done.err, done.err
+        assert status in (None, done.status), f"exit status {done.status}: {done.err}"
+        return done
+
+    def _run(self, words, stdin, env):
+        if forked.IS_POSSIBLE and "PYTHONPATH" not in env:
+            return forked.run(words, self.folder, dict(os.environ) | env, stdin)
         with self.start(*words, env=env, stdin=subprocess.PIPE) as process:
             try:
                 out, err = process.communicate(stdin, timeout=120)
             finally:
                 process.kill()
-        assert "--debug" in words or "Traceback (most recent call last)" not in err, err
-        assert "a fault of its own" not in err, err
-        assert status in (None, process.returncode), f"exit status {process.returncode}: {err}"
-        return Done(process.returncode, out, err)
+        return process.returncode, out, err

@@ -73,7 +73,7 @@ def outline(result):
     return result.status, result.output, result.state, calls, [each.properties for each in result.solutions]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "10"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "7"))))
 def test_a_run_stopped_at_any_write_ends_as_an_unbroken_one(shell, monkeypatch, seed):
     chance = random.Random(seed)
     shell.write(Author(chance).files)

@@ -204,6 +204,6 @@ def test_one_plan_uses_another_through_the_protocol():
 
 
 def test_it_refuses_to_start_with_a_mistake(shell):
-    shell.write({"twin.yaml": "{name: words, return: 1}"})
+    shell.write({"twin.yaml": "{name: words!, return: 1}"})
     assert "would both be the tool `words`" in shell("mcp", "words.yaml", "twin.yaml", status=2).err
     assert "no model provider" in shell("mcp", "greet.yaml", "--model", "nope:x", status=2).err
