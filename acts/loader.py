@@ -43,20 +43,24 @@ class Occasion:
 
     def _occurs(self, keyword: str) -> bool:
         """`refund` occurs in "Refunds", and `art` doesn't in "start"."""
-        return bool(keyword and re.search(f"(?<![a-z]){re.escape(keyword.casefold())}", self._words))
+        return bool(
+            keyword and re.search(f"(?<![a-z]){re.escape(' '.join(keyword.casefold().split()))}", self._words)
+        )
 
     @cached_property
     def _words(self) -> str:
-        return "\n".join(text for view in self._views for _, text in strings_in(view.get("input"))).casefold()
+        texts = (text for view in self._views for _, text in strings_in(view.get("input")))
+        return "\n".join(" ".join(text.casefold().split()) for text in texts)
 
 
-def left_out(context: Sequence[Message], occasion: Occasion) -> tuple[str, ...]:
+def left_out(context: Sequence[Message], tool: Tool, occasion: Occasion) -> tuple[str, ...]:
     """The messages that a latent Call isn't shown, by name. It has no way to ask for more."""
     items = [
         occasion.item_for(message, message.name or "")
         for message in context
         if message.name or message.requires
     ]
+    items.append(Item("", "tool", tool, load="full", requires=tool.requires))
     return tuple(
         decision.name
         for decision in policy(items, {}, Window())

@@ -26,6 +26,10 @@ _STEP = re.compile(rf"\.({_KEY})(?!\()|\.({_QUOTED})|\[([0-9]{{1,18}})\]")
 _TOKEN = re.compile(
     rf"""{_QUOTED}|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`|\|\||&&|[=!<>]=|[<>()\[\]{{}}'"`]""", re.S
 )
+# JMESPath alone would take the `true` of `[?paid == true]` for a key, and refuse a bare number.
+_BARE_LITERAL = re.compile(
+    rf"""((?:[=!<>]=|[<>])\s*)(true|false|null|-?\d+(?:\.\d+)?)(?![\w.(\[])|{_TOKEN.pattern}""", re.S
+)
 _DOLLAR_KIND = re.compile(r"\$+[a-z]")
 _NOT = re.compile(r"not(?=[\s†$(])")
 _LEVELS: Final = ({"||"}, {"&&"}, {"==", "!=", "<", "<=", ">", ">="})
@@ -157,11 +161,13 @@ def _compile_tail(tail: str, text: str) -> Any:
         hint = {"=": "compare with `==`", "and": "write `&&`", "or": "write `||`"}.get(word, _TEXT_HINT)
         raise Mistake(f"unexpected {quote(start)} after a reference", hint)
     try:
-        query = jmespath.compile(f"@{tail}")
+        query = jmespath.compile("@" + _BARE_LITERAL.sub(lambda m: f"{m[1]}`{m[2]}`" if m[1] else m[0], tail))
         functions = list(_functions_in(query.parsed))
     except (ValueError, RecursionError) as error:
         cause = str(error).partition("\n")[0].partition(": Parse error")[0].rstrip(":")
-        raise Mistake(f"{quote(text)} has a bad JMESPath tail: {cause}", _TEXT_HINT) from None
+        in_quotes = 'in a tail, a key with `-` or an accent needs quotes, as in `[*]."first-name"`'
+        hint = in_quotes if re.search(r"\.\w*(?:-\w|[^\W\x00-\x7f])", tail) else _TEXT_HINT
+        raise Mistake(f"{quote(text)} has a bad JMESPath tail: {cause}", hint) from None
     known = Functions.FUNCTION_TABLE
     for name in functions:
         if name not in known:

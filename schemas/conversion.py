@@ -20,10 +20,17 @@ def to_plain(value: object) -> Json:
         ) from None
     if len(text) > MAX_VALUE_BYTES:
         raise ValueError(f"it is larger than the limit of {MAX_VALUE_BYTES >> 20} MB for one value")
-    return parse_json(text)
+    return _parsed(text)
 
 
 def parse_json(text: str | bytes) -> Json:
+    value = _parsed(text)
+    if b"Infinity" in (written := to_json(value)) and written != to_json(value, inf_nan_mode="null"):
+        raise ValueError("a number in it is too large")
+    return value
+
+
+def _parsed(text: str | bytes) -> Json:
     try:
         return from_json(text, allow_inf_nan=False)
     except (ValueError, TypeError) as error:

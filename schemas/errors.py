@@ -57,9 +57,13 @@ class Mistake(Exception):
     def __init__(self, message: str, hint: str = "", at: Position = (), *, on_key: bool = False) -> None:
         super().__init__(message)
         self.message, self.hint, self.at, self.on_key = message, hint, at, on_key
+        self.others: list[Mistake] = []
+        """Those that were found beside it, since only one can be raised."""
 
     def under(self, *parents: str | int) -> "Mistake":
-        return Mistake(self.message, self.hint, (*parents, *self.at), on_key=self.on_key)
+        moved = Mistake(self.message, self.hint, (*parents, *self.at), on_key=self.on_key)
+        moved.others = [other.under(*parents) for other in self.others]
+        return moved
 
     def __str__(self) -> str:
         return f"{self.message} ({self.hint})" if self.hint else self.message

@@ -121,15 +121,14 @@ def _expand_name(written: str, names: Collection[str]) -> JsonObject:
 
 
 def _expand_mapping(written: JsonObject, names: Collection[str], combined: bool) -> JsonObject:
-    for keyword in written:
-        if keyword not in KEYWORDS and not keyword.startswith("x-"):
-            raise unknown_keyword(keyword)
+    mistakes = [unknown_keyword(key) for key in written if key not in KEYWORDS and not key.startswith("x-")]
 
     def expand_part(part: Json, at: Position) -> Json:
         try:
             return expand(part, names, combined=at[0] in _COMBINATORS)
         except Mistake as mistake:
-            raise mistake.under(*at) from None
+            mistakes.append(mistake.under(*at))
+            return {}
 
     schema = map_subschemas(written, expand_part)
     if schema.get("$ref") == "file" and "file" not in names:
@@ -145,16 +144,21 @@ def _expand_mapping(written: JsonObject, names: Collection[str], combined: bool)
         schema = {"type": "object"} | schema
         schema.setdefault("required", needed)
         schema.setdefault("additionalProperties", False)
-    _check_default(schema)
-    return schema
+    if mistakes:
+        mistakes[0].others += mistakes[1:]
+        raise mistakes[0]
+    return _agreeing_with_default(schema)
 
 
-def _check_default(schema: JsonObject) -> None:
-    """Only a plain value is judged, since the state's objects fill up gradually."""
-    default = schema.get("default")
-    if isinstance(default, str | int | float) and schema.get("type") in JSON_TYPES:
-        for mistake in Validator({"type": schema["type"]}).mistakes(default):
+def _agreeing_with_default(schema: JsonObject) -> JsonObject:
+    """`default: null` is how people say optional. Objects aren't judged, since the state's fill up gradually."""
+    default, kind = schema.get("default", MISSING), schema.get("type")
+    if default is None and kind in JSON_TYPES and kind != "null":
+        return schema | {"type": [kind, "null"]}
+    if isinstance(default, str | int | float) and kind in JSON_TYPES:
+        for mistake in Validator({"type": kind}).mistakes(default):
             raise Mistake(f"the default {mistake.message}", at=("default",))
+    return schema
 
 
 def _has_default(schema: Json) -> bool:

@@ -131,7 +131,7 @@ class Batch:
         """A row that is done stays in its group, since the recorded turns of the others may speak of it."""
         journal = self.job.journal
         earlier = journal.latest("row", number) if journal and self.job.is_resumed else None
-        if earlier and "output" in earlier:
+        if earlier and self._stands(earlier):
             self.tally.earlier += 1
             self._end(number, row, earlier, earlier)
         elif complaint := row.error or self._complaint_about(row):
@@ -140,6 +140,12 @@ class Batch:
         else:
             self._open.put(number, (row, earlier))
         return True
+
+    def _stands(self, earlier: Ending) -> bool:
+        """An answer about one row must not reopen a rejection of another."""
+        return "output" in earlier or (
+            self.job.is_answering and earlier.get("error", {}).get("type") == "Rejected"
+        )
 
     def _complaint_about(self, row: Row) -> str:
         mistakes = accept(merge(self._shared, row.input), self.job.library.root.input_validator)[1]

@@ -28,7 +28,7 @@ all_flag = click.option("--all", "every", is_flag=True, help="Every Call that is
 @driving_flags
 def resume(driving: Driving, run: str | None) -> int:
     """Go on with a stored run, by default the latest. Nothing that was recorded runs again."""
-    return _resume(driving, run, lambda journal: None)
+    return _resume(driving, run, None)
 
 
 @click.command()
@@ -84,7 +84,7 @@ def answer(driving: Driving, run: str, words: tuple[str, ...]) -> int:
     return _resume(driving, run, give)
 
 
-def _resume(driving: Driving, run: str | None, give_answers: Callable[[Journal], None]) -> int:
+def _resume(driving: Driving, run: str | None, give_answers: Callable[[Journal], None] | None) -> int:
     streams.results()
     configure_logs(driving)
     assert driving.store
@@ -96,8 +96,9 @@ def _resume(driving: Driving, run: str | None, give_answers: Callable[[Journal],
             from agentrun.runtime.temporal.refresh import refresh
 
             refresh(journal, order)
-        give_answers(journal)
-        job = resumed_job(journal, order, driving.options())
+        if give_answers:
+            give_answers(journal)
+        job = replace(resumed_job(journal, order, driving.options()), is_answering=give_answers is not None)
         if Path(order.folder).is_dir() and Path(order.folder) != Path.cwd():
             driving = replace(driving, store=journal.store.path)
             os.chdir(order.folder)  # Its file Tools are confined to the folder where it began.

@@ -21,6 +21,7 @@ from agentrun.schemas.events import CallListed
 from agentrun.schemas.outcome import Failure, Outcome
 from agentrun.schemas.result import CallRecord
 from agentrun.schemas.settings import ModelSettings
+from agentrun.schemas.tool import Tool
 from agentrun.schemas.values import DataPath, Json, JsonObject
 
 if TYPE_CHECKING:
@@ -148,12 +149,12 @@ class Frame:
             return False
         return call.tool.serial or (call.by_model and call.name in self.program.serial_for_models)
 
-    def left_out(self, record: CallRecord) -> tuple[str, ...]:
+    def left_out(self, record: CallRecord, tool: Tool) -> tuple[str, ...]:
         """For a latent Call. It is decided from before the Call's list began, so that timing has no say."""
         if not self.program.has_messages_to_load:
             return ()
         asked = {name for turn, name in self.asked if turn < record.turn}
-        return left_out(self.program.context, Occasion([self.data[record.instance]], asked))
+        return left_out(self.program.context, tool, Occasion([self.data[record.instance]], asked))
 
     def key_for(self, identity: Json) -> str:
         return self.run.key_for(self.key, identity, self.attempt)

@@ -226,7 +226,7 @@ class Invocation:
             (*frame.order, node.index, self.item or 0),
             node.call.retries,
             node.call.timeout,
-            frame.left_out(node.record),
+            frame.left_out(node.record, self.tool),
         )
         outcome = await self._perform(effect)
         node.record.properties = outcome.properties

@@ -135,7 +135,7 @@ class Drive:
         engine = self._engine
         match effect:
             case RunActivity():
-                on_start = partial(self.log.begin, effect.key) if effect.once and self.log else None
+                on_start = partial(self.log.begin, effect) if effect.once and self.log else None
                 return await engine.activities.run(effect, on_start)
             case AskLatent():
                 engine.budget.allow_more()

@@ -65,7 +65,12 @@ async def request_for(
 ) -> Request:
     context = [] if calls[0].tool.delegate else visible_context(programs[-1], calls[0].left_out)
     context.append(Pack(calls=keyed(calls), plain=plain))
-    return await compose(blank_request(context, settings, "latent"), programs)
+    request = blank_request(context, settings, "latent")
+    for name in calls[0].left_out:
+        request = request.with_decision(
+            name, "none", "its `_load` keeps it out, and a latent Call can't load it"
+        )
+    return await compose(request, programs)
 
 
 async def ask(

@@ -8,12 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
-from agentrun.acts.latent import LatentCall
 from agentrun.runtime.context.changes import steps_behind
 from agentrun.runtime.context.compaction import Composer
 from agentrun.runtime.core.effects import TakeTurn
 from agentrun.runtime.core.program import Program
-from agentrun.runtime.core.start import data_messages, starting_data
+from agentrun.runtime.core.start import data_messages
 from agentrun.runtime.engine.compose import steps_for
 from agentrun.runtime.explain.preview import Preview, after_a_turn, model_of
 from agentrun.schemas.loader import is_condition
@@ -56,16 +55,16 @@ async def describe(preview: Preview) -> str:
         if program.has_loop:
             specifications.append(_block(f"{name}[@T]:", await _loop(preview, program)))
         for tool in (tool for tool in program.callable_tools if tool.is_latent):
-            request = await preview.latent([LatentCall(tool, {})], [program], model_of(tool, program))
+            call = preview.as_written(tool, {}, _with_conditions_met(program))
+            request = await preview.latent([call], [program], model_of(tool, program))
             heading = f"{name}{_word(tool.name).title().replace('_', '')}[@T]:"
-            specifications.append(_block(heading, _pack(_lines(request, program))))
+            specifications.append(_block(heading, _pack(_lines(request, program), program)))
     nothing = _block("NoModel[@T]:", ["// This plan asks no model."])
     return "\n\n".join("\n".join(lines) for lines in specifications or [nothing])
 
 
 async def _loop(preview: Preview, program: Program) -> list[str]:
-    given = preview.job.order.data if program is preview.job.library.root else {}
-    data = data_messages(starting_data(program, given)[0])
+    data = data_messages(preview.data_of(program))
     effect = TakeTurn("", (program.address,), 1, data, [], data, {"schema": program.output}, program.model)
     composer = Composer([_with_conditions_met(program)], program.model, preview.gateway)
     first = await composer.compose(effect)
@@ -152,11 +151,11 @@ def _history(lines: Sequence[_Line], program: Program) -> Iterator[str]:
     yield from _block("ForEach(t: range(@$C, @T))", turn)
 
 
-def _pack(lines: Sequence[_Line]) -> Iterator[str]:
+def _pack(lines: Sequence[_Line], program: Program) -> Iterator[str]:
     own = [line for line in lines if line.source.type == "latent"]
     for line in lines:
         if line.source.type != "latent":
-            yield line(_template(line.source))
+            yield from _fixed([line], program, is_cached=False)
         elif line is own[-1]:
             yield line("env.calls[@T]")
         else:

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from agentrun.acts import loop as told
 from agentrun.acts.latent import LatentCall
+from agentrun.acts.loader import Occasion, left_out
 from agentrun.acts.output import Write
 from agentrun.runtime.context.compaction import Composed, Composer
 from agentrun.runtime.core.effects import AskLatent, TakeTurn
-from agentrun.runtime.core.program import Program
+from agentrun.runtime.core.program import ROOT, Instance, Program
 from agentrun.runtime.core.run import Run
+from agentrun.runtime.core.start import starting_data
 from agentrun.runtime.engine import packs
 from agentrun.runtime.explain.report import Report, lost_cache
 from agentrun.runtime.journal.store import Store
@@ -24,6 +26,7 @@ from agentrun.schemas.request import Request
 from agentrun.schemas.result import CallRecord
 from agentrun.schemas.settings import ModelSettings, Usage
 from agentrun.schemas.tool import Tool
+from agentrun.schemas.values import JsonObject
 
 
 class Preview:
@@ -43,6 +46,13 @@ class Preview:
         return await packs.request_for(
             calls, programs, settings, plain=self.gateway.models.get(settings).small
         )
+
+    def data_of(self, program: Program) -> dict[Instance, JsonObject]:
+        return starting_data(program, self.job.order.data if program.address == ROOT else {})[0]
+
+    def as_written(self, tool: Tool, params: JsonObject, program: Program) -> LatentCall:
+        occasion = Occasion([self.data_of(program)[None]], ())
+        return LatentCall(tool, tool.unbound(params), left_out=left_out(program.context, tool, occasion))
 
     async def first_request(self) -> Report | None:
         """None if the plan asks no model."""
@@ -77,7 +87,7 @@ class Preview:
         for program in self.programs.values():
             for call in program.calls:
                 if call.tool and call.tool.is_latent:
-                    latent = LatentCall(call.tool, call.tool.unbound(call.params.value))
+                    latent = self.as_written(call.tool, call.params.value, program)
                     return Report.of(await self.latent([latent], [program], model_of(call.tool, program)))
         return None
 

@@ -6,6 +6,7 @@ from typing import Any
 from agentrun.runtime.context.changes import authors_of, edits_of
 from agentrun.runtime.core.effects import AskPerson, Effect, RunActivity, Verdict
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.replay import label_of
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.events import RequestEnded, RequestStarted, ThinkingStreamed
 from agentrun.schemas.outcome import Outcome
@@ -29,7 +30,7 @@ class Log:
         is_weighty = isinstance(effect, AskPerson) and effect.need == "always"
         is_weighty |= isinstance(effect, RunActivity) and effect.once
         kind = "answer" if isinstance(effect, AskPerson) else "outcome"
-        self._append(kind, effect.key, outcome.as_json(), durable=is_weighty)
+        self._append(kind, effect.key, outcome.as_json() | {"of": label_of(effect)}, durable=is_weighty)
 
     def progress(self, key: str, item: JsonObject) -> None:
         self._append("progress", key, item)
@@ -41,9 +42,9 @@ class Log:
         for key in verdict.keys:
             self._append(verdict.verdict, key, self._plan_digest if verdict.verdict == "useless" else None)
 
-    def begin(self, key: str) -> None:
+    def begin(self, effect: RunActivity) -> None:
         """A `_once` Call is about to run. This must be on the disk before it does."""
-        self._append("begun", key, None, durable=True)
+        self._append("begun", effect.key, {"of": label_of(effect)}, durable=True)
         self.commit()
 
     def call(self, record: CallRecord) -> None:

@@ -5,13 +5,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from agentrun.runtime.core.effects import AskPerson, Effect, RunActivity, Verdict
+from agentrun.runtime.core.effects import AskLatent, AskPerson, Effect, RunActivity, TakeTurn, Verdict
 from agentrun.runtime.core.machine import Machine, Output
+from agentrun.runtime.journal.blobs import REWRITTEN
 from agentrun.runtime.journal.events import Entry, Journal
+from agentrun.schemas.memory import FORGOTTEN
 from agentrun.schemas.outcome import Outcome
-from agentrun.schemas.values import JsonObject
+from agentrun.schemas.values import JsonObject, to_compact_json
 
-REPLAYED = ("outcome", "answer", "progress", "script", "begun", "handled", "useless", "ended")
+REPLAYED = ("outcome", "answer", "progress", "script", "begun", "handled", "useless", "ended", REWRITTEN)
+
+
+def label_of(effect: Effect) -> str:
+    """Where an effect stands in its run. It finds a record whose key `forget` has put out of reach."""
+    if isinstance(effect, RunActivity | AskLatent):
+        return f"{effect.call.id} {effect.call.tool}"
+    if isinstance(effect, AskPerson):
+        return f"{effect.question.call.id} {effect.question.call.tool} {effect.question.kind}"
+    return f"{effect.loop}{effect.turn}" if isinstance(effect, TakeTurn) else ""
 
 
 @dataclass
@@ -32,6 +43,8 @@ class Replay:
     def __init__(self, journal: Journal, part: int, plan_digest: str) -> None:
         self._records: defaultdict[str, _Record] = defaultdict(_Record)
         self._last_failure = 0
+        self._labelled: dict[str, _Record] = {}
+        self._is_rewritten = False
         for entry in journal.entries(REPLAYED, part):
             self._read(entry, plan_digest)
 
@@ -39,7 +52,10 @@ class Replay:
         if entry.kind == "ended":
             self._last_failure = entry.sequence if entry.data["status"] == "failed" else self._last_failure
             return
+        self._is_rewritten |= entry.kind == REWRITTEN
         record = self._records[entry.key]
+        if entry.kind in ("outcome", "answer", "begun") and (label := entry.data.get("of")):
+            self._labelled[label] = record
         match entry.kind:
             case "outcome" | "answer":
                 record.ending, record.is_handled, record.is_useless = entry, False, False
@@ -61,7 +77,7 @@ class Replay:
         while True:
             for output in machine.advance():
                 if isinstance(output, Effect):
-                    record = self._records.get(output.key, _NOTHING)
+                    record = self._record_of(output)
                     for entry in record.progress:
                         heapq.heappush(due, (entry.sequence, output.key, entry.data))
                     if recorded := self._outcome_of(output, record):
@@ -80,9 +96,23 @@ class Replay:
             else:
                 machine.report(key, item)
 
+    def _record_of(self, effect: Effect) -> _Record:
+        """A key is made from parameters, so erasing text in them changes it, and all the keys in its delegate."""
+        if effect.key in self._records or not self._is_rewritten:
+            return self._records.get(effect.key, _NOTHING)
+        label = label_of(effect)
+        is_out_of_reach = _holds_forgotten_text(effect) or "." in label.partition(" ")[0]
+        return self._labelled.get(label, _NOTHING) if is_out_of_reach else _NOTHING
+
     def _outcome_of(self, effect: Effect, record: _Record) -> tuple[int, Outcome] | None:
         if record.ending and self._stands(record):
-            return record.ending.sequence, Outcome(**record.ending.data)
+            return record.ending.sequence, Outcome(
+                **{key: v for key, v in record.ending.data.items() if key != "of"}
+            )
+        if self._is_rewritten and isinstance(effect, RunActivity) and _holds_forgotten_text(effect):
+            return 0, Outcome.failed(
+                "Forgotten", "it can't run, since `agentrun memory forget` erased text that it needs"
+            )
         if isinstance(effect, RunActivity) and effect.once and record.begun:
             return record.begun, Outcome(form="unknown")
         if isinstance(effect, AskPerson) and not record.ending:
@@ -105,6 +135,14 @@ class Replay:
     def unfinished_turn(self, key: str) -> tuple[list[JsonObject], str | None]:
         record = self._records.get(key, _NOTHING)
         return [entry.data for entry in record.progress], record.whole_text
+
+
+def _holds_forgotten_text(effect: Effect) -> bool:
+    if isinstance(effect, AskPerson):
+        return FORGOTTEN in to_compact_json(effect.question.call.params)
+    return isinstance(effect, RunActivity | AskLatent) and FORGOTTEN in to_compact_json(
+        [effect.call.params, effect.scoped]
+    )
 
 
 _NOTHING = _Record()

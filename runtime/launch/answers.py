@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from agentrun.runtime.core.effects import AskPerson
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.replay import label_of
 from agentrun.runtime.launch.job import refusing_bad_store
 from agentrun.schemas.errors import Mistake, PlanError, Problem, some_of
 from agentrun.schemas.outcome import Outcome
@@ -71,4 +73,5 @@ def record(journal: Journal, chosen: Sequence[Waiting], decide: Callable[[Questi
         except Mistake as mistake:
             raise PlanError(Problem(f"{item.label}: {mistake.message}", mistake.hint)) from None
     for item, outcome in zip(chosen, outcomes, strict=True):
-        journal.append(item.part, "answer", item.key, outcome.as_json(), durable=True)
+        label = label_of(AskPerson(item.key, "", item.question))
+        journal.append(item.part, "answer", item.key, outcome.as_json() | {"of": label}, durable=True)

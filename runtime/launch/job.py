@@ -30,6 +30,8 @@ class Job:
     options: Options
     journal: Journal | None = None
     is_resumed: bool = False
+    is_answering: bool = False
+    """Whether it goes on because a person has answered, and not to try failures again."""
 
     def models(self) -> Models:
         return models_for(self.library.programs, self.order.model, self.order.default_model)

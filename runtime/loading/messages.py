@@ -29,7 +29,7 @@ from agentrun.schemas.messages import (
 )
 from agentrun.schemas.plan_file import keys_for, mistakes_in
 from agentrun.schemas.registry import Registry
-from agentrun.schemas.shapes import types_of
+from agentrun.schemas.shapes import keys_of, types_of
 from agentrun.schemas.short import read_schema
 from agentrun.schemas.values import Json, JsonObject, Position, quote
 
@@ -182,6 +182,13 @@ def _object_schema(message: Data | Advisor, named: JsonObject) -> JsonObject:
     if message.type != "data" and "object" not in types_of(schema):
         raise Mistake(
             f"the schema of `{message.type}` must be an object's", "name its fields under `properties`"
+        )
+    for key in {"id", "calls"}.intersection(keys_of(schema)) if isinstance(message, Advisor) else ():
+        raise Mistake(
+            f"all advice has its own `{key}`",
+            "give this field another name",
+            ("properties", key),
+            on_key=True,
         )
     return schema
 

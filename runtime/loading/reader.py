@@ -24,7 +24,9 @@ from agentrun.runtime.loading.imports import plugin_registrations, registrations
 from agentrun.runtime.loading.messages import read_context
 from agentrun.runtime.loading.source import Source, checked_model
 from agentrun.runtime.loading.tools import ToolReader
+from agentrun.runtime.loading.versions import with_versions_as_written
 from agentrun.runtime.std.risks import ALWAYS_RISKY, SERIAL, SOMETIMES_RISKY
+from agentrun.runtime.std.values import template_complaint
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.messages import Advisor, Documents, Message, PlanMessage, Tools
@@ -45,7 +47,9 @@ class PlanReader:
         self.tool_places: dict[str, Position] = {}
         self.latent_on_purpose: set[str] = set()
         self._call_places: list[Position] = []
-        written = self._without_extras(source.document.value) | ({} if output is None else {"output": output})
+        written = self._without_extras(with_versions_as_written(source.document)) | (
+            {} if output is None else {"output": output}
+        )
         with source.collecting() as mistakes:
             file = read_leniently(PlanFile, written, mistakes)
         self._has_return = "return" in written
@@ -235,8 +239,23 @@ class PlanReader:
                 (program.env_names if path[0] == "env" else program.secret_names).update(path[1:2])
         for _, text in strings_in([server.model_dump() for server in program.file.mcp.values()]):
             program.secret_names.update(re.findall(r"[†$]secret\.([\w-]+)", text))
+        self._check_templates()
         self._check_offered_tools()
         self._check_loading()
+
+    def _check_templates(self) -> None:
+        """It is only a warning, since the failure may be caught, or the Call skipped."""
+        for at, call in zip(self._call_places, self.program.calls, strict=True):
+            if (
+                call.tool
+                and call.tool.activity == "std.format"
+                and ("template",) not in call.params.positions
+            ):
+                values = dict(call.tool.with_defaults(call.params.value))
+                if isinstance(template := values.pop("template", None), str) and (
+                    why := template_complaint(template, values)
+                ):
+                    self.source.report(Mistake(why), *at, "template", severity="warning")
 
     def _check_loading(self) -> None:
         program, source = self.program, self.source

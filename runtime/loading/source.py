@@ -30,6 +30,8 @@ class Source:
         self, mistake: Mistake, *at: str | int, severity: Literal["error", "warning"] = "error"
     ) -> None:
         self.problems.append(self.document.problem(mistake.under(*at), severity))
+        for other in mistake.others:
+            self.report(other, *at, severity=severity)
 
     @contextmanager
     def at(self, *at: str | int) -> Iterator[None]:

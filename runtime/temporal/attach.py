@@ -6,7 +6,7 @@ from typing import Any
 
 from temporalio.client import WorkflowExecutionStatus
 
-from agentrun.runtime.launch.answers import waiting_in
+from agentrun.runtime.launch.answers import record, waiting_in
 from agentrun.runtime.launch.job import Job
 from agentrun.runtime.launch.listeners import broadcasting
 from agentrun.runtime.launch.session import listeners_for
@@ -120,7 +120,7 @@ class _Attachment:
         has_answered = False
         for waiting in waiting_in(journal):
             if outcome := await prompt(waiting.question):
-                journal.append(0, "answer", waiting.key, outcome.as_json(), durable=True)
+                record(journal, [waiting], lambda _: outcome)
                 has_answered = True
         journal.commit()
         return has_answered

@@ -107,7 +107,7 @@ class Drive:
     async def _perform(self, effect: Effect) -> Outcome | None:
         match effect:
             case RunActivity():
-                return await self._engine.run(effect, self._part, lambda: self.log.begin(effect.key))
+                return await self._engine.run(effect, self._part, lambda: self.log.begin(effect))
             case AskLatent():
                 return await self._engine.packer.answer(effect, self._part)
             case TakeTurn():

@@ -39,7 +39,14 @@ def test_an_invalid_reply_is_answered_with_the_reason(bench, reply):
 
 
 def test_a_number_too_large_for_json_never_reaches_a_result(bench):
-    assert bench.output({"output": "number"}, turns=['{"output": 1e999}', {"output": 1}]) == 1
+    turns = ['{"calls": [{"_tool": "note", "value": 1e999}]}', '{"output": 1e999}', {"output": 1}]
+    assert (bench.output({"tools": {"note": None}, "output": "number"}, turns=turns), bench.notes) == (1, [])
+
+
+def test_an_advisors_field_cannot_take_the_place_of_its_id(bench):
+    assert "its own `id`" in bench.refusal(
+        {"advisors": {"sage": {"schema": {"properties": {"id": "string"}}}}}
+    )
 
 
 def test_an_inline_result_is_taken_unless_it_is_a_guess(bench):

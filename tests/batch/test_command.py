@@ -90,3 +90,13 @@ def test_a_terminal_shows_a_bar(shell):
         terminal.type("\x03")
         terminal.expect("agentrun resume")
         assert terminal.status() == 130
+
+
+def test_a_rejected_row_stays_rejected_while_others_are_answered(shell):
+    shell.write(DOUBLE | {"rows.csv": "n\n101\n102\n103\n"})
+    shell("plan.yaml", "--each", "rows.csv", status=3)
+    run = agentrun.runs()[0].id
+    shell("reject", run, "2:c1", "--reason", "no", status=1)
+    shell("approve", run, "1:c1", status=1)
+    assert shell("approve", run, "--all", status=1).lines[1]["error"]["message"] == "no"
+    assert shell.read("ran") == "101 103 "

@@ -9,6 +9,7 @@ import agentrun
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.memory.space import Space
 from agentrun.schemas.memory import StoredRecord
+from tests.bench import ending
 from tests.command import ROOT
 
 STORE = ".agentrun/runs.db"
@@ -113,3 +114,33 @@ def test_forget_fails_and_says_why_if_it_cannot_be_complete(shell):
         assert "another process" in shell("memory", "forget", "a", "code", status=1).err
     shell("memory", "add", "b", "The door code is 4471. Keep it safe.", "--id", "twin")
     assert "`twin` in `b`" in shell("memory", "forget", "a", "code", status=1).err
+
+
+def test_a_run_whose_values_were_erased_repeats_nothing_and_sends_nothing_garbled(bench):
+    text = "Refunds take fourteen days"
+    child = {"plan": [{"_tool": "note", "value": "inside"}, {"_tool": "note", "value": "†input.text"}]}
+    tools = {
+        "note": {"_once": True},
+        "child": {"_delegate": "child.yaml"},
+        "guarded": {"_activity": "note", "_confirm": True},
+    }
+    calls = [
+        {"_tool": "note", "value": "†input.text"},
+        {"_tool": "child", "text": "†input.text"},
+        {"_tool": "guarded", "value": ["†input.text"]},
+        {"_tool": "std.ask", "question": "Go on?", "_outputPath": "†state.said"},
+        {"_tool": "note", "value": ["†state.said", "†input.text"]},
+        {"_tool": "note", "value": "†state.said"},
+    ]
+    bench.write({"child.yaml": child})
+    run = bench.run({"tools": tools, "plan": calls}, {"text": f"{text} in all."}, store=STORE).id
+    agentrun.approve(run)
+    bench.shell("memory", "add", "any", text, "--id", "it")
+    bench.shell("memory", "forget", "any", "it")
+    bench.notes.clear()
+    result = ending(agentrun.answer, run, "yes")
+    assert (bench.notes, [error.type for error in result.errors], result.waiting) == (
+        ["yes"],
+        ["Forgotten"],
+        [],
+    )

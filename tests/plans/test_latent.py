@@ -62,3 +62,14 @@ def test_the_model_sees_the_text_the_examples_and_the_scopes_and_nothing_else(be
         text for text in ("Be fair.", "sample", "visible", "private", "Unasked.") if text in bench.shown(0)
     ]
     assert seen == ["Be fair.", "sample", "visible"]
+
+
+def test_what_a_latent_tool_requires_is_shown(bench):
+    context = [
+        {"type": "text", "name": name, "text": f"On {name}.", "_load": "on_demand"}
+        for name in ("tone", "tax")
+    ]
+    bench.output(rating(1, _requires=["tone"]) | {"context": context}, latent=[{"_output": 3}])
+    assert ("On tone." in bench.shown(0), "On tax." in bench.shown(0)) == (True, False)
+    acdl = bench.shell("explain", "plan.yaml", "--acdl").out
+    assert ("TONE" in acdl, "TAX" in acdl) == (True, False)

@@ -202,3 +202,18 @@ def test_the_environment_is_read_as_text(bench, monkeypatch):
     monkeypatch.setenv("BLANK", "")
     assert bench.output("return: [†env.PORT, $env.BLANK || 'x', †env.UNSET_NAME || 1]") == ["80", "", 1]
     assert "UNSET_NAME" in bench.failure("return: †env.UNSET_NAME")
+
+
+@pytest.mark.parametrize(
+    ("test", "ids"),
+    [
+        ("paid == true", [1]),
+        ("paid!=false", [1, 3]),
+        ("id > 1.5", [2, 3]),
+        ("id == `2`", [2]),
+        ("note == '< 1'", [3]),
+    ],
+)
+def test_a_filter_takes_bare_literals(bench, test, ids):
+    rows = [{"id": 1, "paid": True}, {"id": 2, "paid": False}, {"id": 3, "note": "< 1"}]
+    assert bench.output({"return": f"†input.rows[?{test}].id"}, {"rows": rows}) == ids

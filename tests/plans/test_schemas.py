@@ -135,3 +135,28 @@ def test_a_hash_means_the_schema_that_it_was_written_in(bench):
 )
 def test_a_bad_schema_is_refused(bench, schema, cause):
     assert cause in bench.refusal(f"{NAMED}input: {{properties: {{it: {schema}}}}}\nreturn: ok", {"it": 1})
+
+
+def test_every_bad_type_is_reported_and_a_null_default_allows_null(bench):
+    refusal = bench.refusal("{input: {properties: {a: str, b: {items: int}, c: bool}}, return: 1}")
+    assert all(f"`{name}`" in refusal for name in ("string", "integer", "boolean"))
+    assert bench.output("{input: {properties: {a: {type: string, default: null}}}, return: †input}") == {
+        "a": None
+    }
+
+
+def test_a_template_that_will_fail_gets_a_warning(bench):
+    (warning,) = bench.load('plan: [{_tool: std.format, template: "Hi {nmae}", name: x}]').warnings
+    assert "did you mean `name`?" in warning.message
+
+
+def test_an_unquoted_version_keeps_its_digits(bench):
+    plan = """
+        meta: {version: 1.10}
+        memory:
+          versions: {release: †input.version}
+          records: [{id: go, text: Approved., subject: release, version: 1.10}]
+    """
+    for version in ("1.1", "1.10"):
+        assert bench.run(plan, {"version": version}, turns=[{"output": "ok"}]).meta.version == "1.11"
+    assert ["Approved." in bench.shown(n) for n in (0, 1)] == [False, True]
