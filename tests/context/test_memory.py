@@ -134,7 +134,7 @@ def test_a_run_whose_values_were_erased_repeats_nothing_and_sends_nothing_garble
     ]
     bench.write({"child.yaml": child})
     run = bench.run({"tools": tools, "plan": calls}, {"text": f"{text} in all."}, store=STORE).id
-    agentrun.approve(run)
+    agentrun.approve(run, "c3")
     bench.shell("memory", "add", "any", text, "--id", "it")
     bench.shell("memory", "forget", "any", "it")
     bench.notes.clear()
