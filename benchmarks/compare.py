@@ -32,10 +32,12 @@ def running(function: Callable[..., Coroutine[Any, Any, object]], *arguments: ob
 
 def graphs(shape: str, answer: Callable[[int], int]) -> None:
     def works(size: int, names: list[str]) -> list[Callable[[], object]]:
-        return [running(getattr(RUNTIMES[name], shape), size) for name in names]
+        """Each says whether its result is right."""
+        runs = [running(getattr(RUNTIMES[name], shape), size) for name in names]
+        return [lambda run=run: run() == answer(size) for run in runs]
 
-    medians(works(10, list(RUNTIMES)), answer(10), rounds=1)
-    times = medians(works(1000, list(RUNTIMES)), answer(1000))
+    medians(works(10, list(RUNTIMES)), True, rounds=1)
+    *times, large = medians([*works(1000, list(RUNTIMES)), *works(10_000, ["agentrun"])], True, rounds=11)
     for name, seconds in zip(RUNTIMES, times, strict=True):
         show(f"{shape} of 1,000: {name}", f"{seconds:.3f} s")
     if shape == "each":  # One step mapped over a list, which has no target.
@@ -44,13 +46,12 @@ def graphs(shape: str, answer: Callable[[int], int]) -> None:
     show("  as fast as LangGraph", f"{langgraph / ours:.1f}x", "at least 6x", langgraph >= 6 * ours)
     show("  as fast as pydantic-graph", f"{pydantic / ours:.1f}x", "over 1x", pydantic > ours)
     show("  for each Call", f"{ours * 1000:.0f} µs", "at most 130 µs", ours <= 0.13)
-    (large,) = medians(works(10_000, ["agentrun"]), answer(10_000), rounds=5)
     show(f"{shape} of 10,000: agentrun", f"{large:.3f} s")
     show("  against its 1,000", f"{large / ours:.1f}x", "at most 12x", large <= 12 * ours)
     for name in [] if QUICK else ["LangGraph", "pydantic", "asyncio"]:
         show(
             f"{shape} of 10,000: {name}",
-            f"{medians(works(10_000, [name]), answer(10_000), rounds=1)[0]:.3f} s",
+            f"{medians(works(10_000, [name]), True, rounds=1)[0]:.3f} s",
         )
 
 

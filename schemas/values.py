@@ -39,7 +39,7 @@ def to_compact_json(value: Json) -> str:
 
 def to_json(value: Json) -> str:
     """One line of JSON, for a person or a model to read."""
-    return _spaced(value)
+    return str(value) if type(value) is int else _spaced(value)
 
 
 def to_text(value: Json) -> str:

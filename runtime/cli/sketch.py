@@ -6,11 +6,11 @@ from typing import Final, Literal
 
 from agentrun.acts.call import PlannedCall
 from agentrun.acts.output import spell_alternative
+from agentrun.runtime.core.check import written_graph
 from agentrun.runtime.core.graph import Graph, Node, visible_writers
 from agentrun.runtime.core.program import Program
-from agentrun.schemas.result import CallRecord
 from agentrun.schemas.tool import ANONYMOUS, Tool
-from agentrun.schemas.values import JsonObject, merge, spell, to_text
+from agentrun.schemas.values import spell, to_text
 
 Shape = Literal["data", "activity", "latent", "delegate", "model", "advisor"]
 
@@ -33,12 +33,7 @@ class Box:
 
 
 def sketch(program: Program) -> list[Box]:
-    data: JsonObject = {}
-    for own in program.own_data.values():
-        data = merge(data, own)
-    graph = Graph({None: data})
-    for number, call in enumerate(program.calls, 1):
-        graph.add(call, CallRecord(f"c{number}", call.name), serial=bool(call.tool and call.tool.serial))
+    graph = written_graph(program)
     graph.close()
     boxes = [_call_box(node) for node in graph.nodes]
     ending = _ending(program, graph)

@@ -6,7 +6,7 @@ from typing import Final
 
 from agentrun.acts.instancing import instances_in
 from agentrun.acts.variables import Variables
-from agentrun.runtime.core.effects import TakeTurn
+from agentrun.runtime.core.effects import TakeTurn, Told
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.loading.messages import message_class
 from agentrun.schemas.messages import Data, Message, OutputRequest
@@ -42,7 +42,13 @@ def history_of(effect: TakeTurn, program: Program) -> list[Message]:
 
 
 def _parsed(messages: Sequence[JsonObject], program: Program) -> list[Message]:
-    return [message_class(message["type"], program.registry).model_validate(message) for message in messages]
+    parsed = []
+    for message in messages:
+        read = message.parsed if isinstance(message, Told) else None
+        parsed.append(read or message_class(message["type"], program.registry).model_validate(message))
+        if isinstance(message, Told):
+            message.parsed = parsed[-1]
+    return parsed
 
 
 def views_of(data: Sequence[JsonObject]) -> list[JsonObject]:

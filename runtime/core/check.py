@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Final, Literal
 
 from agentrun.acts.call import PlannedCall, read_call
@@ -29,14 +30,18 @@ class Finding:
     severity: Literal["error", "warning"] = "error"
 
 
+def written_graph(program: Program, *, is_guarded: bool = True) -> Graph:
+    """The plan's own Calls, over the data of all its instances. It isn't closed yet."""
+    graph = Graph({None: reduce(merge, program.own_data.values())}, is_guarded=is_guarded)
+    for number, call in enumerate(program.calls, 1):
+        graph.add(call, CallRecord(f"c{number}", call.name), serial=bool(call.tool and call.tool.serial))
+    return graph
+
+
 def check_plan(program: Program, supplied: Collection[DataPath] = ()) -> list[Finding]:
     """Check the written plan. `supplied` are the paths that may come from outside, such as a caller's scopes."""
-    data: JsonObject = {}
-    for own in program.own_data.values():
-        data = merge(data, own)
-    graph = Graph({None: data})
-    for call in program.calls:
-        graph.add(call, CallRecord("", call.name), serial=bool(call.tool and call.tool.serial))
+    if (graph := written_graph(program, is_guarded=False)).looks_forward:
+        graph = written_graph(program)
     findings = list(Checker(graph, program, supplied).findings(graph.close()))
     if program.returns:
         anything = [(kind,) for kind in ("state", "data")] if program.file.recover else []

@@ -1,12 +1,19 @@
 """What the core asks an engine to do. Effects are plain data, so they can be stored or sent elsewhere."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from agentrun.schemas.call import Call
+from agentrun.schemas.messages import Message
 from agentrun.schemas.result import Question
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.values import JsonObject, Position
+
+
+class Told(dict[str, Any]):
+    """A message in a Loop's history. It never changes, so what it parses to is kept for the later turns."""
+
+    parsed: Message | None = None
 
 
 @dataclass(slots=True)

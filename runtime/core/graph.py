@@ -142,7 +142,9 @@ class Lane:
 
 
 class Graph:
-    def __init__(self, data: Mapping[Instance, JsonObject]) -> None:
+    def __init__(self, data: Mapping[Instance, JsonObject], *, is_guarded: bool = True) -> None:
+        """Without guards it can't be run, and may miss a cycle if it `looks_forward`."""
+        self._is_guarded = is_guarded
         self.nodes: list[Node] = []
         self.lanes = {instance: Lane(view) for instance, view in data.items()}
         self.closed: Signal[None] = Signal()
@@ -161,6 +163,10 @@ class Graph:
                 written_in.add_writer(node, path)
         return node
 
+    @property
+    def looks_forward(self) -> bool:
+        return bool(self._forward)
+
     def observe(self, call: PlannedCall) -> Node:
         """Link a reader that comes after all the Calls and is none of them, such as `return`."""
         node = Node(call, CallRecord("", ""), len(self.nodes))
@@ -175,7 +181,7 @@ class Graph:
         for path in call.scopes:
             if path[0] not in BOUND_KINDS:
                 node.scopes[path] = lane.timeline(path).view()
-        for path in call.destination.paths:
+        for path in call.destination.paths if self._is_guarded else ():
             if call.method == "set" or path in (call.destination.catching or ()):
                 node.guards[path] = lane.parent_timeline(path).view()
             else:

@@ -10,7 +10,7 @@ from agentrun.acts.meta import next_meta
 from agentrun.acts.output import Write
 from agentrun.acts.state import Draft
 from agentrun.runtime.core.answers import Answers
-from agentrun.runtime.core.effects import Stall, TakeTurn
+from agentrun.runtime.core.effects import Stall, TakeTurn, Told
 from agentrun.runtime.core.graph import Node
 from agentrun.runtime.core.program import Instance
 from agentrun.runtime.core.start import data_messages
@@ -120,7 +120,7 @@ class Loop:
         self._footprint = footprint
 
     def _tell(self, messages: Sequence[JsonObject]) -> None:
-        self.history += [message | {"_turn": self.turn} for message in messages]
+        self.history += [Told(message, _turn=self.turn) for message in messages]
 
     def _report(self, nodes: Sequence[Node], *, show_calls: bool = False) -> list[JsonObject]:
         """The Plan with its status, then the results and the errors."""

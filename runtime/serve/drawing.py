@@ -4,21 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Final
 
-from agentrun.runtime.core.graph import Graph
+from agentrun.runtime.core.check import written_graph
 from agentrun.runtime.loading.library import Library
 from agentrun.runtime.serve.bodies import CallView, Layout, PlanView, TurnView
 from agentrun.runtime.serve.layout import Link, arrange, is_best_down
 from agentrun.runtime.serve.picture import turn_id
-from agentrun.schemas.result import CallRecord
 
 _MOST_DRAWN: Final = 500
 
 
 def plan_view(library: Library) -> PlanView:
     program = library.root
-    graph = Graph({None: program.own_data[None]})
-    for number, call in enumerate(program.calls, 1):
-        graph.add(call, CallRecord(f"c{number}", call.name), serial=bool(call.tool and call.tool.serial))
+    graph = written_graph(program)
     graph.close()
     calls = [
         CallView(
