@@ -135,7 +135,9 @@ def test_a_reply_that_ignores_the_lowering_passes_as_it_is():
     assert lower(record(output=output), OPENAI).restore.value(("output",), value) == value
 
 
-@pytest.mark.parametrize("written", [{"_json": "{oops"}, {"_json": "NaN"}, {"_json": 1}, {"_entries": [1]}])
+@pytest.mark.parametrize(
+    "written", [{"_json": "{oops"}, {"_json": "NaN"}, {"_json": "1e999"}, {"_json": 1}, {"_entries": [1]}]
+)
 def test_a_broken_marker_is_a_value_error(written):
     with pytest.raises(ValueError, match="must"):
         lower(record(output={}), OPENAI).restore.value(("output",), written)

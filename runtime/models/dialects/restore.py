@@ -3,8 +3,7 @@
 A server may not enforce the schema that it was sent, so a value without markers passes as it is.
 """
 
-import json
-
+from agentrun.runtime.files.json import parse_json
 from agentrun.runtime.models.dialects.plain import Plain
 from agentrun.schemas.values import MISSING, Json, JsonObject, Position, quote
 
@@ -95,10 +94,7 @@ def _is_entry(entry: Json) -> bool:
 
 
 def _parse(text: Json) -> Json:
-    def refuse(constant: str) -> None:
-        raise ValueError(constant)
-
     try:
-        return json.loads(text, parse_constant=refuse)
-    except (ValueError, TypeError, RecursionError):
+        return parse_json(text)
+    except (ValueError, TypeError):
         raise ValueError(f"`{JSON}` must hold JSON text, not {quote(text)}") from None
