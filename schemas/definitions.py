@@ -149,6 +149,11 @@ def self_contained(schema: Json, named: Mapping[str, Json]) -> Json:
     return standalone(root, definitions)
 
 
+def unescaped(key: str) -> str:
+    """One step of a `$ref`'s pointer, as the key that it names."""
+    return unquote(key).replace("~1", "/").replace("~0", "~")
+
+
 def _find(reference: Json, document: Json, named: Mapping[str, Json]) -> tuple[str, Json, Json]:
     """A name for a reference's target, the target, and the document that `#` means inside it."""
     if not isinstance(reference, str):
@@ -163,7 +168,7 @@ def _find(reference: Json, document: Json, named: Mapping[str, Json]) -> tuple[s
         remote = "nothing is fetched for a `$ref`: copy it under `schemas`" if "/" in address else ""
         raise Mistake(f"there is no schema named `{address}`", remote or suggest(address, named))
     if fragment.startswith("/"):
-        keys = [unquote(key).replace("~1", "/").replace("~0", "~") for key in fragment[1:].split("/")]
+        keys = [unescaped(key) for key in fragment[1:].split("/")]
         name, target = keys[-1], value_at(document, keys)
         if target is MISSING and len(keys) == 2 and keys[0] in ("$defs", "schemas") and name in named:
             return name, named[name], named[name]

@@ -14,7 +14,7 @@ from agentrun.runtime.engine.secrets import masked
 from agentrun.runtime.models.choice import Models
 from agentrun.runtime.models.reply import Listener, Reply
 from agentrun.schemas.events import Event, RequestStarted
-from agentrun.schemas.model import Chunk, Finish, Model, ModelError, Restore
+from agentrun.schemas.model import Chunk, Finish, Model, ModelError
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import ModelSettings, Usage
 from agentrun.schemas.values import Json, JsonObject, Position, to_json
@@ -124,12 +124,8 @@ class Recorder(Model):
                 match chunk:
                     case str():
                         await reply.add(chunk, request, heard)
-                    case Restore():
-                        reply.restore = chunk
-                    case Usage():
-                        reply.usage = chunk
-                    case Finish():
-                        reply.finish = chunk
+                    case _:
+                        reply.note(chunk)
         if reply.finish is None:
             raise ModelError(reply.interruption)
         # A reply to a lowered schema is kept as the Request's own schema means it.

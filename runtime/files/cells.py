@@ -7,6 +7,7 @@ from contextlib import suppress
 from agentrun.runtime.files.json import parse_json
 from agentrun.runtime.files.spelling import Spelling, read_date, read_number
 from agentrun.runtime.files.yaml import parse_yaml
+from agentrun.schemas.definitions import unescaped
 from agentrun.schemas.errors import Mistake, PlanError, suggest
 from agentrun.schemas.values import MISSING, Json, JsonObject, equal, quote, to_text, type_of, value_at
 
@@ -98,8 +99,7 @@ def parts_of(schema: Json, root: JsonObject) -> Iterator[JsonObject]:
             seen.add(id(part))
             yield part
             if "$ref" in part:
-                keys = [key.replace("~1", "/").replace("~0", "~") for key in part["$ref"].split("/")[1:]]
-                pending.append(value_at(root, keys))
+                pending.append(value_at(root, map(unescaped, part["$ref"].split("/")[1:])))
             pending += part.get("allOf", ())
 
 

@@ -19,11 +19,13 @@ def parse_json(text: str) -> Json:
     if text.count("[") + text.count("{") > MAX_DEPTH and measure(value)[1] > MAX_DEPTH:
         raise ValueError(_TOO_DEEP)
     if _SURROGATE.search(text):
-        # Half of a pair can't be written as UTF-8, so it would fail far from here.
-        return json.loads(
-            to_compact_json(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        )
+        return json.loads(join_surrogates(to_compact_json(value)))
     return value
+
+
+def join_surrogates(text: str) -> str:
+    """Half of a pair is replaced: it can't be written as UTF-8, so it would fail far from here."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def end_of_json(text: str, start: int) -> int:

@@ -9,6 +9,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.events import ScalarEvent
 
+from agentrun.runtime.files.json import join_surrogates
+
 Event: TypeAlias = Any
 Result = TypeVar("Result")
 
@@ -58,12 +60,8 @@ def _pure_events(text: str) -> Iterator[Event]:
         if type(event) is ScalarEvent:
             end = event.end_mark.index
             if event.style == '"':
-                event.value = _join_surrogates(event.value)
+                event.value = join_surrogates(event.value)
             elif not event.style and text[end - 1 : end + 1] in (":,", ":}"):
                 # It takes the colon of `{a:, b:}` for a part of the key.
                 event.value = event.value.removesuffix(":")
         yield event
-
-
-def _join_surrogates(text: str) -> str:
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

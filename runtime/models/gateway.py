@@ -16,9 +16,9 @@ from agentrun.runtime.models.reply import Listener, Reply
 from agentrun.runtime.models.script import Script
 from agentrun.schemas.errors import Fatal, PlanError
 from agentrun.schemas.events import Event, RequestEnded, RequestStarted, ThinkingStreamed
-from agentrun.schemas.model import Chunk, Finish, Model, ModelError, Restore, Thinking
+from agentrun.schemas.model import Chunk, Finish, Model, ModelError, Thinking
 from agentrun.schemas.request import Request
-from agentrun.schemas.settings import ModelSettings, Usage
+from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.values import MAX_VALUE_BYTES
 
 _ATTEMPTS: Final = 4
@@ -159,12 +159,8 @@ class Gateway:
                             return
                     case Thinking(text):
                         self._emit(ThinkingStreamed(number, text))
-                    case Restore():
-                        reply.restore = chunk
-                    case Usage():
-                        reply.usage = chunk
-                    case Finish():
-                        reply.finish = chunk
+                    case _:
+                        reply.note(chunk)
 
 
 async def _faults_named(model: Model, request: Request) -> AsyncGenerator[Chunk, None]:

@@ -13,14 +13,8 @@ from agentrun.runtime.models.conversation import Turn
 from agentrun.runtime.models.dialects.rules import COMPATIBLE, OPENAI, Dialect
 from agentrun.runtime.models.endpoint import Endpoint
 from agentrun.runtime.models.faults import Fault
-from agentrun.runtime.models.remote import (
-    PDF,
-    Attempt,
-    Remote,
-    timeout_of,
-    trusted_authorities,
-    without_nulls,
-)
+from agentrun.runtime.models.remote import PDF, Attempt, Remote, timeout_of, without_nulls
+from agentrun.runtime.tls import trusted_authorities
 from agentrun.schemas.model import Chunk, Finish, Thinking
 from agentrun.schemas.request import Attachment
 from agentrun.schemas.settings import Usage

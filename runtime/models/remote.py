@@ -1,7 +1,6 @@
 """A model behind an SDK: everything about one attempt that is the same for all providers."""
 
 import os
-import ssl
 from abc import abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -222,9 +221,3 @@ def timeout_of(endpoint: Endpoint) -> httpx2.Timeout:
 
 def without_nulls(body: JsonObject) -> JsonObject:
     return {key: value for key, value in body.items() if value is not None}
-
-
-@cache
-def trusted_authorities() -> ssl.SSLContext:
-    """Reading the certificates takes as long as ten turns, so a process does it once."""
-    return httpx2.create_ssl_context()

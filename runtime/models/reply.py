@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agentrun.runtime.models.reply_parser import ReplyParser
-from agentrun.schemas.model import Finish, Restore
+from agentrun.schemas.model import Chunk, Finish, Restore
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import MISSING, Json, Position, value_at
@@ -60,6 +60,16 @@ class Reply:
         if not self.parser.has_begun:
             return "the reply must be one JSON object that follows the schema"
         return None if self.parser.is_complete else "the reply was cut off before its JSON ended"
+
+    def note(self, chunk: Chunk) -> None:
+        """Keep what a chunk other than text says about the reply."""
+        match chunk:
+            case Restore():
+                self.restore = chunk
+            case Usage():
+                self.usage = chunk
+            case Finish():
+                self.finish = chunk
 
     async def add(self, chunk: str, request: Request, listener: Listener) -> None:
         self.chunks.append(chunk)

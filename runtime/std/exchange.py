@@ -1,10 +1,8 @@
 """One HTTP request, its redirects and its response."""
 
 import re
-import ssl
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
-from functools import cache
 from urllib.parse import parse_qsl, urlencode
 
 import httpx2
@@ -15,6 +13,7 @@ from agentrun.runtime.files.text import AS_WINDOWS, BOM, encoding_of, spell_size
 from agentrun.runtime.retry_after import seconds_until
 from agentrun.runtime.std.errors import ConnectionFailed, HttpError, RequestError, TooLarge
 from agentrun.runtime.std.http import Response
+from agentrun.runtime.tls import trusted_authorities
 from agentrun.schemas.values import MAX_VALUE_BYTES, Json, JsonObject, quote, to_text
 
 _TIMEOUT = httpx2.Timeout(600, connect=30)
@@ -27,11 +26,6 @@ _CREDENTIAL = re.compile(r"auth|cookie|key|pass|secret|sig|token", re.IGNORECASE
 _HARMLESS = {"host", "accept", "accept-encoding", "accept-language", "connection", "range", "user-agent"}
 
 
-@cache
-def _ssl_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
-
-
 @dataclass(frozen=True, slots=True)
 class Exchange:
     method: str
@@ -42,7 +36,7 @@ class Exchange:
 
     async def run(self) -> Response:
         try:
-            async with httpx2.AsyncClient(verify=_ssl_context(), timeout=_TIMEOUT) as client:
+            async with httpx2.AsyncClient(verify=trusted_authorities(), timeout=_TIMEOUT) as client:
                 response = await self._follow(client, self._build(client))
                 data = await self._read(response)
         except (

@@ -10,8 +10,8 @@ an array has either `items` or, if it is an exact tuple, `prefixItems`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from urllib.parse import unquote
 
+from agentrun.schemas.definitions import PREFIX, unescaped
 from agentrun.schemas.values import Json, JsonObject, equal, to_json, type_of
 
 _NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
@@ -32,11 +32,11 @@ _SHAPING = {"type", "enum", "const", "anyOf", "oneOf", "allOf"}.union(*_IMPLIED_
 
 
 def reference_to(name: str) -> JsonObject:
-    return {"$ref": f"#/$defs/{name}"}
+    return {"$ref": PREFIX + name}
 
 
 def name_in(reference: JsonObject) -> str:
-    return unquote(reference["$ref"].removeprefix("#/$defs/")).replace("~1", "/").replace("~0", "~")
+    return unescaped(reference["$ref"].removeprefix(PREFIX))
 
 
 def is_any(node: JsonObject) -> bool:
