@@ -26,20 +26,39 @@ def files_matching(pattern: str) -> list[str]:
 
 
 def _matches(folder: Path, parts: tuple[str, ...]) -> Iterator[Path]:
+    """Each step of the pattern enters a folder or a link once, however many ways lead there."""
     pending = [(folder, parts)]
+    seen: set[tuple[object, int]] = set()
     while pending:
         path, parts = pending.pop()
         if not parts:
             if os.path.isfile(path):  # noqa: PTH113
                 yield path
-        elif parts[0] == "**":
-            pending.append((path, parts[1:] or ("*",)))
+            continue
+        if (step := (_identity(path), len(parts))) in seen:
+            continue
+        seen.add(step)
+        if parts[0] == "**":
             inside = [entry for entry in _entries(path, "*") if entry.is_dir(follow_symlinks=False)]
             pending += [(path / entry.name, parts) for entry in inside]
+            if parts[1:]:
+                pending.append((path, parts[1:]))
+            else:
+                pending += [(path / entry.name, ()) for entry in _entries(path, "*")]
         elif is_pattern(parts[0]):
             pending += [(path / entry.name, parts[1:]) for entry in _entries(path, parts[0])]
-        else:
+        elif parts[0] != "..":
             pending.append((path / parts[0], parts[1:]))
+        elif os.path.isdir(path):  # noqa: PTH112
+            is_plain = path.name not in ("", "..") and not path.is_symlink()
+            pending.append((path.parent if is_plain else path / "..", parts[1:]))
+
+
+def _identity(path: Path) -> object:
+    """A link is known by where it really lies, since a loop of links gives it ever more names."""
+    if path.name == "..":
+        return os.path.realpath(path)
+    return (os.path.realpath(path.parent), path.name) if os.path.islink(path) else path  # noqa: PTH114
 
 
 def _entries(folder: Path, pattern: str) -> list[os.DirEntry[str]]:
@@ -48,4 +67,5 @@ def _entries(folder: Path, pattern: str) -> list[os.DirEntry[str]]:
             shown = [entry for entry in entries if pattern.startswith(".") or not entry.name.startswith(".")]
     except (OSError, ValueError):
         return []
-    return [entry for entry in shown if entry.name == pattern or fnmatch(entry.name, pattern)]
+    found = [entry for entry in shown if entry.name == pattern or fnmatch(entry.name, pattern)]
+    return sorted(found, key=lambda entry: entry.name, reverse=True)  # They are taken from the end.
