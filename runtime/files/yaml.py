@@ -79,8 +79,10 @@ def _parse(document: Document) -> Json:
     from ruamel.yaml.error import YAMLError
 
     from agentrun.runtime.files.yaml_events import read_events
+    from agentrun.runtime.files.yaml_tabs import without_idle_tabs
     from agentrun.runtime.files.yaml_values import Fault, build
 
+    document.text = without_idle_tabs(document.text)
     try:
         return read_events(document.text, build)
     except Fault as fault:

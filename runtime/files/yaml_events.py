@@ -19,7 +19,11 @@ Result = TypeVar("Result")
 _TEXT = ":?\x85\u2028\u2029\x7f\x81\x8d\x8f\x90\x9d"
 _MASKS = {character: chr(0xFDD0 + index) for index, character in enumerate(_TEXT)}
 _UNMASK = str.maketrans({mask: character for character, mask in _MASKS.items()})
-_MISREAD = re.compile(rf"""[{_TEXT}](?:(?<=[^\s"'\]}}]:)(?![\s,\[\]{{}}]|$)|(?<=[^\s,\[{{]\?)|(?<![:?]))""")
+_MISREAD = re.compile(
+    rf"""[{_TEXT}](?:(?<=[^\s"'\]}}]:)(?![\s,\[\]{{}}]|$)|(?<=[^\s,\[{{]\?)|(?<=\?)(?=\S)|(?<![:?]))"""
+)
+# The pure parser too takes the `?` of `[?page]` for the sign of a key.
+_MISREAD_BY_BOTH = re.compile(r"\?(?=\S)")
 _HAS_MASKS = re.compile(r"[\ufdd0-\ufddf]|\\[uU]0*[fF][dD][dD]")
 
 # The pure parser would take a minute to reach the same verdict on a long file.
@@ -31,15 +35,18 @@ _CERTAIN = re.compile(
 
 def read_events(text: str, read: Callable[[Iterator[Event]], Result]) -> Result:
     """Give `read` the events. If the C parser refuses the text, it starts again with the pure one's."""
-    masked = text if _HAS_MASKS.search(text) else _MISREAD.sub(lambda match: _MASKS[match[0]], text)
     try:
-        events = _fast_events(masked)
-        return read(events if masked == text else _unmasked(events))
+        return read(_events(text, _MISREAD, _fast_events))
     except (YAMLError, UnicodeError) as error:
         if len(text) > _LONG and _CERTAIN.search(getattr(error, "problem", None) or ""):
             raise
         with warnings.catch_warnings(action="ignore"):
-            return read(_pure_events(text))
+            return read(_events(text, _MISREAD_BY_BOTH, _pure_events))
+
+
+def _events(text: str, misread: re.Pattern[str], parse: Callable[[str], Iterator[Event]]) -> Iterator[Event]:
+    masked = text if _HAS_MASKS.search(text) else misread.sub(lambda match: _MASKS[match[0]], text)
+    return parse(text) if masked == text else _unmasked(parse(masked))
 
 
 def _fast_events(text: str) -> Iterator[Event]:

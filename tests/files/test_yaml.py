@@ -41,6 +41,13 @@ def read(text):
         ('a: "\\ud83d\\ude00"', {"a": "😀"}),
         ("---\na: 1\n---\n", {"a": 1}),
         ("{'<<': 1}", {"<<": 1}),
+        ("[?page, a, ?q=1, :b, c ?d, e ? f]", ["?page", "a", "?q=1", ":b", "c ?d", "e ? f"]),
+        ("{?a: ?b, ? c : d}", {"?a": "?b", "c": "d"}),
+        ('[?page, "\\ud83d\\ude00"]', ["?page", "😀"]),
+        ("\t\na: x\n\t\n \t \n\t# note\nb:\n\t\n  - 1\n\t", {"a": "x", "b": [1]}),
+        ("a: |\n  x\n  \t\n  \t# y\n\t\n  z\n\t\t\t\nb: 1\n\t\n", {"a": "x\n\t\n\t# y\n\nz\n", "b": 1}),
+        ("a: |\n  \t# y\n  \tz\n", {"a": "\t# y\n\tz\n"}),
+        ('a: "x\n\t\n  y"', {"a": "x\ny"}),
     ],
 )
 def test_values_follow_the_core_schema(text, value):
