@@ -32,6 +32,10 @@ class CellType:
         self.choices: list[Json] = []
         found = set(self._kinds(schema, root, ())) or {"string"}
         self.takes_text = "string" in found
+        self.asks_for_text = self.takes_text and any(
+            part.keys() & {"type", "anyOf", "oneOf"} for part in parts_of(schema, root)
+        )
+        """Whether the schema says so, and doesn't merely allow anything."""
         self.kinds = [kind for kind in _KINDS if kind in found]
 
     def read(self, text: str, spelling: Spelling = _USUAL) -> Json:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from agentrun.runtime.files.cells import fold, parts_of
+from agentrun.runtime.files.cells import CellType, fold, parts_of
+from agentrun.runtime.files.spelling import Spelling
 from agentrun.schemas.errors import Mistake, near_match, some_of
 from agentrun.schemas.values import Json, JsonObject
 
@@ -40,6 +41,11 @@ class Wanted:
         self.schemas |= {name: {} for name in required if name not in self.schemas}
         self.required = [name for name in required if name not in given and not self._has_default(name)]
         self._loose = set(map(loosely, self.schemas))
+        types = {name: CellType(item, self.root) for name, item in self.schemas.items()}
+        self.dates = {
+            name: Spelling() for name, type in types.items() if "date" in type.kinds and not type.takes_text
+        }
+        """The inputs that are dates, and how a file of records spells each, once that is known."""
 
     def _has_default(self, name: str) -> bool:
         return any("default" in part for part in parts_of(self.schemas[name], self.root))

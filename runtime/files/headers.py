@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
 from agentrun.runtime.files.columns import Wanted
+from agentrun.runtime.files.number_formats import Number
 
 SAMPLE: Final = 50
 """The header is among this many rows at the top."""
@@ -17,8 +18,16 @@ class Line(NamedTuple):
 
     number: int
     cells: list[str]
-    stored_numbers: Collection[int] = ()
+    stored_numbers: Mapping[int, Number] = {}
     """The cells that a workbook holds as numbers, whose spelling is ours and not their author's."""
+    errors: Collection[int] = ()
+    """The cells that hold a workbook's error, such as `#N/A`."""
+    uncalculated: Collection[int] = ()
+    """The cells that hold a formula with no stored result."""
+    spans: Sequence[range] = ()
+    """The columns of each cell that is merged sideways. Its text is in the first of them."""
+    from_above: Mapping[int, range] = {}
+    """The cells that are merged with the line above, each with all the lines that it covers."""
 
     @property
     def extent(self) -> int:

@@ -1,7 +1,7 @@
-"""Rows that are already data: JSON Lines, and JSON or YAML lists. Their values are never converted."""
+"""Rows that are already data: JSON Lines, and JSON or YAML lists. Of their values, only dates are converted."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from json import JSONDecodeError
 from typing import TextIO
 
@@ -9,6 +9,7 @@ from agentrun.runtime.files.columns import Wanted
 from agentrun.runtime.files.json import end_of_json, parse_json
 from agentrun.runtime.files.lines import TextFile, is_fence
 from agentrun.runtime.files.row import Row
+from agentrun.runtime.files.spelling import read_date
 from agentrun.runtime.files.text import BOM, file_error, read_text, spell_size
 from agentrun.runtime.files.yaml import parse_yaml
 from agentrun.schemas.errors import Mistake, PlanError
@@ -27,7 +28,16 @@ def to_row(value: Json, wanted: Wanted, place: str = "") -> Row:
     except Mistake as mistake:
         return Row(value, {}, f"{place}{mistake}")
     names = {keys[index]: name for name, index in (found | wanted.others(keys, found)).items()}
-    return Row(value, {name: value[key] for key, name in names.items()}, names=names)
+    values, faults = {name: value[key] for key, name in names.items()}, []
+    for name, spelling in wanted.dates.items():
+        try:
+            if isinstance(
+                text := values.get(name), str
+            ):  # JSON has no dates, so they come as people write them.
+                values[name] = read_date(text.strip(), spelling)
+        except Mistake as mistake:
+            faults.append(f"`{name}`: {mistake}")
+    return Row(value, values, place + "; ".join(faults) if faults else None, names)
 
 
 def rows_of_lines(lines: Iterable[str], wanted: Wanted) -> Iterator[Row]:
@@ -44,8 +54,8 @@ def _parse_row(text: str, wanted: Wanted, place: str) -> Row:
         return Row({"value": text}, {}, f"{place}{quote(text)} is not valid JSON: {reason}")
 
 
-def read_list(file: TextFile, wanted: Wanted) -> list[Row]:
-    """A whole YAML or JSON file at once."""
+def read_list(file: TextFile, wanted: Wanted) -> Callable[[], Iterator[Row]]:
+    """Read a whole YAML or JSON file at once, and give a way to go through its rows."""
     document = parse_yaml(read_text(file.path), file.name)
     if not isinstance(value := document.value, list):
         inside = (
@@ -60,7 +70,7 @@ def read_list(file: TextFile, wanted: Wanted) -> list[Row]:
         raise PlanError(
             document.problem(Mistake(f"expected a list of rows, but the file holds {found}", hint))
         )
-    return [to_row(item, wanted, f"row {number}: ") for number, item in enumerate(value, 1)]
+    return lambda: (to_row(item, wanted, f"row {number}: ") for number, item in enumerate(value, 1))
 
 
 def rows_of_array(file: TextFile, wanted: Wanted) -> Iterator[Row]:

@@ -19,6 +19,7 @@ from agentrun.runtime.files.globs import files_matching, is_pattern
 from agentrun.runtime.files.lines import TextFile, lines_of_stream
 from agentrun.runtime.files.records import read_list, rows_of_array, rows_of_lines, to_row
 from agentrun.runtime.files.row import Row
+from agentrun.runtime.files.spelling import Spelling, is_day_first
 from agentrun.runtime.files.table import Table
 from agentrun.runtime.files.text import BOM, file_error, reading
 from agentrun.runtime.files.workbook import open_workbook
@@ -97,7 +98,7 @@ def read_rows(path: Path, name: str, wanted: Wanted) -> Rows:
     if is_json and path.stat().st_size > _STREAMED_BYTES:
         return _of_records(partial(rows_of_array, file, wanted), name, wanted)
     if is_json or suffix in (".yaml", ".yml"):
-        return _of_records(read_list(file, wanted).__iter__, name, wanted)
+        return _of_records(read_list(file, wanted), name, wanted)
     return _of_table(open_delimited(file, wanted))
 
 
@@ -133,11 +134,18 @@ def _of_table(table: Table) -> Rows:
 
 def _of_records(read: Callable[[], Iterator[Row]], name: str, wanted: Wanted) -> Rows:
     columns: dict[str, None] = {}
+    orders: dict[str, set[bool | None]] = {date: set() for date in wanted.dates}
     total = 0
     for row in read():
         total += 1
-        if not row.error:
+        if row.names or not row.error:
             columns.update(dict.fromkeys(row.record))
+        for key, input in row.names.items() if orders else ():
+            if input in orders and isinstance(text := row.record[key], str):
+                orders[input].add(is_day_first(text.strip()))
+    for date, found in orders.items():
+        if len(found - {None}) == 1:
+            wanted.dates[date] = Spelling(day_first=True in found)
     try:
         if columns:
             wanted.check_present(list(columns))

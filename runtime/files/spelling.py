@@ -41,9 +41,10 @@ _LONGEST = 1000
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MIDNIGHT = re.compile(r"[T ]0?0:00(?::00(?:\.0+)?)?Z?$")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d?)\2(\d\d?)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _NAMED_MONTH = re.compile(
-    r"(?:(\d\d?)(?:st|nd|rd|th|\.)?[ -]([a-z]{3,})\.?|([a-z]{3,})\.? (\d\d?)(?:st|nd|rd|th)?),?[ -](\d{4})"
+    r"(?:(\d\d?)(?:st|nd|rd|th|\.)?[ -]([a-z]{3,})\.?|([a-z]{3,})\.? (\d\d?)(?:st|nd|rd|th)?)"
+    r",?[ -](\d{4}|\d\d)"
 )
 
 
@@ -128,6 +129,11 @@ def _date_parts(text: str, spelling: Spelling) -> tuple[str, str | int, str] | N
         return match[1], match[3], match[4]
     if match := _YEAR_LAST.fullmatch(text):
         first, separator, second, year = match.groups()
+        if separator == "-" and len(first) == len(year) == 2 and 0 < int(year) <= 31:
+            raise Mistake(
+                f"{quote(text)} is ambiguous: the year may be first or last", "write it as YYYY-MM-DD"
+            )
+        year = _with_century(year, text)
         known = (
             is_day_first(text),
             spelling.day_first,
@@ -141,5 +147,16 @@ def _date_parts(text: str, spelling: Spelling) -> tuple[str, str | int, str] | N
         return (year, second, first) if day_first else (year, first, second)
     if match := _NAMED_MONTH.fullmatch(text.lower()):
         month = next((n for n, name in enumerate(_MONTHS, 1) if name.startswith(match[2] or match[3])), 0)
-        return match[5], month, match[1] or match[4]
+        return _with_century(match[5], text), month, match[1] or match[4]
     return None
+
+
+def _with_century(year: str, text: str) -> str:
+    """Excel begins the 1900s at 30, and POSIX at 69. A year is read only where they agree."""
+    if len(year) == 4:
+        return year
+    if 30 <= int(year) < 69:
+        raise Mistake(
+            f"{quote(text)} is ambiguous: the year may be 19{year} or 20{year}", "write it with four digits"
+        )
+    return f"{20 if int(year) < 30 else 19}{year}"

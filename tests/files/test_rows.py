@@ -254,3 +254,28 @@ def test_whatever_a_csv_writer_saves_reads_back(cells, separator, schema):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("a", "b"), *cells])
     assert inputs(rows(text.getvalue(), schema=schema)) == [{"a": a, "b": b} for a, b in cells]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_dates_in_records_are_read_as_those_in_a_table(name):
+    schema = {"properties": {"due": {"type": ["string", "null"], "format": "date"}}}
+    items = [{"Due": due} for due in ["01/02/26", "31/01/2026", "2026-02-30", None]]
+    text = json.dumps(items) if name == "a.json" else "\n".join(map(json.dumps, items))
+    first, second, wrong, empty = inputs(rows(text, name, schema))
+    assert [first, second, empty] == [{"due": "2026-02-01"}, {"due": "2026-01-31"}, {"due": None}]
+    assert '3: `due`: "2026-02-30" is not a date' in wrong
+
+
+@pytest.mark.parametrize("pattern", ["d*/../" * 12 + "a.txt", "**/" * 40 + "a.txt"])
+def test_a_glob_finds_a_file_once_however_many_ways_lead_to_it(pattern):
+    for number in range(10):
+        Path(f"d{number}/deep/er/still").mkdir(parents=True)
+    Path("a.txt").touch()
+    assert inputs(open_rows(pattern, None)) == [{"path": "a.txt"}]
+
+
+def test_a_loop_of_links_does_not_multiply_the_paths_of_a_glob():
+    Path("a.txt").touch()
+    for name in "xyz":
+        Path(name).symlink_to(".")
+    assert open_rows("*/" * 20 + "a.txt", None).total == 3
