@@ -1,11 +1,18 @@
 """What can go wrong, sorted by who must act: the plan's author, the model, or the run's operator."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Literal
+from functools import lru_cache
+from itertools import islice
+from typing import Final, Literal
 
 from agentrun.schemas.values import Position
+
+_MOST_KNOWN: Final = 2000
+_ALL_TRIED: Final = 32
+_NEIGHBOURS: Final = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +61,26 @@ class PlanError(Exception):
 class Mistake(Exception):
     """A fault at a place in a value. Whoever knows the file turns it into a Problem."""
 
-    def __init__(self, message: str, hint: str = "", at: Position = (), *, on_key: bool = False) -> None:
+    def __init__(
+        self,
+        message: str,
+        hint: str = "",
+        at: Position = (),
+        *,
+        on_key: bool = False,
+        wants_text: bool = False,
+    ) -> None:
         super().__init__(message)
         self.message, self.hint, self.at, self.on_key = message, hint, at, on_key
+        self.wants_text = wants_text
+        """Whether text was wanted here. In a file, a number or a Boolean then only lacks its quotes."""
         self.others: list[Mistake] = []
         """Those that were found beside it, since only one can be raised."""
 
     def under(self, *parents: str | int) -> "Mistake":
-        moved = Mistake(self.message, self.hint, (*parents, *self.at), on_key=self.on_key)
+        moved = Mistake(
+            self.message, self.hint, (*parents, *self.at), on_key=self.on_key, wants_text=self.wants_text
+        )
         moved.others = [other.under(*parents) for other in self.others]
         return moved
 
@@ -82,20 +101,46 @@ class Fatal(Exception):
 
 
 def near_match(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
-    by_folded = {name.casefold(): name for name in known}
-    matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
-    return by_folded[matches[0]] if matches else None
+    """The known name that a word is most likely a slip for, if any is close."""
+    return _spelling_list(tuple(islice(known, _MOST_KNOWN))).nearest(word.casefold(), cutoff)
+
+
+class _SpellingList:
+    """Names to compare a misspelt word with.
+
+    Comparing each mistake with every name would make checking quadratic. A slip leaves a word's start or its
+    end intact, so of a long list only the word's neighbours are tried, sorted from the front and from the back.
+    """
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self._names = {name.casefold(): name for name in names}
+        self._forwards, self._backwards = sorted(self._names), sorted(name[::-1] for name in self._names)
+
+    def nearest(self, word: str, cutoff: float) -> str | None:
+        tried = self._forwards
+        if len(tried) > _ALL_TRIED:
+            tried = _around(word, tried) + [name[::-1] for name in _around(word[::-1], self._backwards)]
+        matches = get_close_matches(word, tried, n=1, cutoff=cutoff)
+        return self._names[matches[0]] if matches else None
+
+
+_spelling_list = lru_cache(maxsize=16)(_SpellingList)
+
+
+def _around(word: str, ordered: list[str]) -> list[str]:
+    place = bisect_left(ordered, word)
+    return ordered[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]
 
 
 def suggest(word: str, known: Iterable[str], listing: str = "choose from") -> str:
     """A hint that names the nearest known word, or else a few of them."""
-    names = list(known)
-    if match := near_match(word, names[:2000]):
+    names = known if isinstance(known, Collection) else list(known)
+    if match := near_match(word, names):
         return f"did you mean `{match}`?"
     return f"{listing}: {some_of(names)}" if names else ""
 
 
 def some_of(names: Iterable[str], limit: int = 12) -> str:
-    names = list(names)
+    names = names if isinstance(names, Collection) else list(names)
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + rest
+    return ", ".join(islice(names, limit)) + rest

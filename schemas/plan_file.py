@@ -1,5 +1,6 @@
 """The plan file, as authors write it. The JSON Schema for editors is generated from these models."""
 
+from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import (
@@ -180,7 +181,8 @@ def _translate(details: ErrorDetails, model: type[BaseModel], written: Json) -> 
     )
     cause = cause.replace("dictionary", "mapping").partition(" or instance of")[0].partition(", unable")[0]
     hint = "put it in brackets: `[…]`" if details["type"] == "list_type" and details["input"] else ""
-    return Mistake(f"`{name}` {cause}, not {quote(_plain(details['input']))}", hint, at)
+    message = f"`{name}` {cause}, not {quote(_plain(details['input']))}"
+    return Mistake(message, hint, at, wants_text=details["type"] == "string_type")
 
 
 def _plain(value: object) -> Json:
@@ -189,8 +191,13 @@ def _plain(value: object) -> Json:
     return to_jsonable_python(value, fallback=repr)
 
 
+@lru_cache(maxsize=64)
+def _schema_of(model: type[BaseModel]) -> Json:
+    return model.model_json_schema()
+
+
 def _keys_beside(model: type[BaseModel], at: Position) -> list[str]:
-    schema = model.model_json_schema()
+    schema = _schema_of(model)
     definitions = schema.get("$defs", {})
     for key in at[:-1]:
         schema = _object_in(schema, definitions)

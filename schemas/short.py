@@ -9,6 +9,7 @@ from agentrun.schemas.definitions import (
     HOLDS_ONE,
     PREFIX,
     AsIs,
+    allowing_null,
     map_subschemas,
     self_contained,
     walk,
@@ -153,11 +154,11 @@ def _expand_mapping(written: JsonObject, names: Collection[str], combined: bool)
 def _agreeing_with_default(schema: JsonObject) -> JsonObject:
     """`default: null` is how people say optional. Objects aren't judged, since the state's fill up gradually."""
     default, kind = schema.get("default", MISSING), schema.get("type")
-    if default is None and kind in JSON_TYPES and kind != "null":
-        return schema | {"type": [kind, "null"]}
+    if default is None:
+        return allowing_null(schema)
     if isinstance(default, str | int | float) and kind in JSON_TYPES:
         for mistake in Validator({"type": kind}).mistakes(default):
-            raise Mistake(f"the default {mistake.message}", at=("default",))
+            raise Mistake(f"the default {mistake.message}", at=("default",), wants_text=mistake.wants_text)
     return schema
 
 

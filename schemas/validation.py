@@ -102,7 +102,8 @@ def about(subject: str, mistake: Mistake) -> Mistake:
     """A validation mistake with the path to its value put in front."""
     inside = spell(mistake.at[:-1] if mistake.on_key else mistake.at)
     place = subject + ("." if subject and inside and inside[0] != "[" else "") + inside
-    return Mistake(f"{place} {mistake.message}".lstrip(), mistake.hint, mistake.at, on_key=mistake.on_key)
+    message = f"{place} {mistake.message}".lstrip()
+    return Mistake(message, mistake.hint, mistake.at, on_key=mistake.on_key, wants_text=mistake.wants_text)
 
 
 def name_types(types: Iterable[str]) -> str:
@@ -114,7 +115,11 @@ def _explain(error: jsonschema_rs.ValidationError, root: Json) -> list[Mistake]:
     facts: dict[str, Any] = error.kind.as_dict()
     got = f", not {quote(error.instance)}"
     if kind == "type":
-        return [Mistake(f"must be {name_types(facts['types'])}{got}", at=at)]
+        return [
+            Mistake(
+                f"must be {name_types(facts['types'])}{got}", at=at, wants_text="string" in facts["types"]
+            )
+        ]
     if kind == "required":
         return [Mistake(f"is missing `{facts['property']}`", at=at)]
     if kind in ("additionalProperties", "unevaluatedProperties"):
@@ -125,7 +130,9 @@ def _explain(error: jsonschema_rs.ValidationError, root: Json) -> list[Mistake]:
             for key in facts["unexpected"][:_MOST_MISTAKES]
         ]
     if kind == "enum":
-        return [Mistake(f"must be one of {some_of(map(to_json, facts['options']))}{got}", at=at)]
+        options = facts["options"]
+        is_text = all(isinstance(option, str | None) for option in options)
+        return [Mistake(f"must be one of {some_of(map(to_json, options))}{got}", at=at, wants_text=is_text)]
     if kind in _BOUNDS:
         return [Mistake(_BOUNDS[kind].format(quote(next(iter(facts.values())))) + got, at=at)]
     if kind == "falseSchema":
@@ -153,7 +160,8 @@ def _explain_union(
         return [mistake for fault in min(near, key=len) for mistake in _explain(fault, root)]
     types = [name for branch in branches for name in wrong_types(branch)]
     wanted = name_types(types) if types else "exactly one of its schemas"
-    return [Mistake(f"must be {wanted}, not {quote(error.instance)}", at=tuple(error.instance_path))]
+    cause = f"must be {wanted}, not {quote(error.instance)}"
+    return [Mistake(cause, at=tuple(error.instance_path), wants_text="string" in types)]
 
 
 def with_defaults(value: Json, schema: Json, definitions: JsonObject | None = None) -> Json:

@@ -101,6 +101,7 @@ class Checker:
     ) -> None:
         self.graph, self.program = graph, program
         self.sources = Sources(graph, program, supplied, input_is_known)
+        self._instances = dict.fromkeys(program.instances)
         self._sound_shapes: set[tuple[object, ...]] = set()
         self._targets: dict[tuple[str, Position], Json] = {}
         self._clashes: dict[tuple[int, int], tuple[str | None, Json, Json]] = {}
@@ -169,8 +170,8 @@ class Checker:
             yield Mistake(
                 "`_max` counts the rounds of `_until`, which this Call lacks", at=("_max",), on_key=True
             )
-        if call.instance is not None and call.instance not in self.program.instances:
-            hint = suggest(call.instance, self.program.instances)
+        if call.instance is not None and call.instance not in self._instances:
+            hint = suggest(call.instance, self._instances)
             yield Mistake(f"there is no instance `{call.instance}`", hint, ("_instance",))
 
     def _write_mistakes(self, call: PlannedCall) -> Iterator[Mistake]:

@@ -11,7 +11,7 @@ from agentrun.runtime.files.json import parse_json
 from agentrun.runtime.files.text import BOM, read_text, with_line_feeds
 from agentrun.runtime.files.yaml_dump import dump_yaml
 from agentrun.schemas.errors import Mistake, PlanError, Problem
-from agentrun.schemas.values import Json, spell
+from agentrun.schemas.values import Json, quote, spell, value_at
 
 if TYPE_CHECKING:
     from agentrun.runtime.files.yaml_places import Place
@@ -20,6 +20,9 @@ __all__ = ["MAX_PLAN_BYTES", "Document", "dump_yaml", "parse_yaml", "read_yaml"]
 
 MAX_PLAN_BYTES: Final = 16 * 1024 * 1024
 
+_BARE: Final = re.compile(r"[\w.+-]+")
+_REACH: Final = 100_000
+
 
 class Document:
     """A value and the text that it came from. Aliases share their anchor's value, so never change it."""
@@ -27,12 +30,27 @@ class Document:
     def __init__(self, value: Json, name: str = "", text: str = "") -> None:
         self.value, self.name, self.text = value, name, text
 
-    def problem(self, mistake: Mistake, severity: Literal["error", "warning"] = "error") -> Problem:
+    def problem(
+        self, mistake: Mistake, severity: Literal["error", "warning"] = "error", shows: str = ""
+    ) -> Problem:
+        """A mistake with its line and column. Inside long text, those of the words that `shows` gives."""
         if self._places is None:
             place = f"{self.name or '<plan>'} {spell(mistake.at)}".rstrip()
             return Problem(mistake.message, mistake.hint, place, severity=severity)
         index = self._places.find(mistake.at, on_key=mistake.on_key)
+        if mistake.wants_text and not mistake.on_key:
+            mistake = self._about_quotes(mistake, index)
+        if shows and (inside := self.text.find(shows, index, index + _REACH)) >= 0:
+            index = inside
         return Problem(mistake.message, mistake.hint, self.name, *self._locate(index), severity)
+
+    def _about_quotes(self, mistake: Mistake, index: int) -> Mistake:
+        """Show a number as it was written, since `1.10` and `007` have lost digits by now."""
+        value = value_at(self.value, mistake.at)
+        if not isinstance(value, int | float) or not (written := _BARE.match(self.text, index)):
+            return mistake
+        message = re.sub(rf"not {re.escape(quote(value))}$", f"not {written[0]}", mistake.message)
+        return Mistake(message, f'to make it text, put it in quotes: "{written[0]}"')
 
     @cached_property
     def _places(self) -> "Place | None":

@@ -21,6 +21,9 @@ def with_versions_as_written(document: Document) -> JsonObject:
 def _places_of_versions(plan: JsonObject) -> Iterator[Position]:
     context = [("context", index) for index in _keys(plan.get("context"))]
     yield from ((*at, "meta", "version") for at in [(), *context])
+    for name in _keys(plan.get("mcp")):  # As in `args: [--python, 3.10]`.
+        for words in [("mcp", name, key) for key in ("args", "env", "headers")]:
+            yield from ((*words, key) for key in _keys(value_at(plan, words)))
     for at in [("memory",), *(at for at in context if value_at(plan, (*at, "type")) == "memory")]:
         yield from ((*at, "versions", subject) for subject in _keys(value_at(plan, (*at, "versions"))))
         yield from ((*at, "records", index, "version") for index in _keys(value_at(plan, (*at, "records"))))

@@ -56,6 +56,32 @@ SCHEMAS = [
     ("{type: number, multipleOf: 0.01}", [19.99, 0.07], [0.001]),
     ("{type: string, pattern: '^\\d+$'}", ["12"], ["a"]),
     ("{type: array, uniqueItems: true}", [[1, True], [0, False]], [[1, 1.0]]),
+    ("{enum: [red, green], default: null}", ["red", None], ["blue"]),
+    ("{type: string, enum: [red], default: null}", ["red", None], ["blue"]),
+    ("{const: 1, default: null}", [1, None], [2]),
+    ("{type: [string, integer], default: null}", ["a", 1, None], [1.5]),
+    ("{type: Size, default: null}", ["small", None], ["medium"]),
+    ("{$ref: file, default: null}", [None], ["photo.png"]),
+    ("{$ref: Node, default: null}", [{"name": "a"}, None], [{"name": "a", "kids": [None]}]),
+    ("{allOf: [Name, Size], default: null}", ["small", None], ["medium"]),
+    ("{anyOf: [Size, integer], default: null}", ["small", 1, None], ["medium"]),
+    ("{oneOf: [{required: [a]}, string], default: null}", [{"a": 1}, None], [{}]),
+    ("{properties: {a: Size, b: {$ref: Size, default: null}}}", [{"a": "small"}], [{"a": None}]),
+    (
+        "{$id: 'http://a.test/x/o.json', $ref: n.json, $defs: {n: {$id: /x/n.json, type: integer}}}",
+        [1],
+        ["a"],
+    ),
+    (
+        "{$ref: a/x, $defs: {n: string, x: {$id: a/x, items: {$ref: '#/$defs/n'}, $defs: {n: integer}}}}",
+        [[1]],
+        [["a"]],
+    ),
+    (
+        "{$ref: b/x, $defs: {s: {$id: n, type: string}, i: {$id: b/n, type: integer}, x: {$id: b/x, $ref: n}}}",
+        [1],
+        ["a"],
+    ),
     ("true", [None, 1], []),
     ("file", ["data:image/png;base64,AAAA"], ["photo.png"]),
 ]
@@ -131,6 +157,7 @@ def test_a_hash_means_the_schema_that_it_was_written_in(bench):
         ("{type: string, required: true}", "required"),
         ("{properties: [a, b]}", "properties"),
         ("[]", "plan.yaml:"),
+        ("{$dynamicRef: '#a', $defs: {x: {$dynamicAnchor: a}, y: {$dynamicAnchor: a}}}", "several anchors"),
     ],
 )
 def test_a_bad_schema_is_refused(bench, schema, cause):
@@ -160,3 +187,31 @@ def test_an_unquoted_version_keeps_its_digits(bench):
     for version in ("1.1", "1.10"):
         assert bench.run(plan, {"version": version}, turns=[{"output": "ok"}]).meta.version == "1.11"
     assert ["Approved." in bench.shown(n) for n in (0, 1)] == [False, True]
+
+
+def test_a_named_object_that_may_be_null_still_gets_its_defaults(bench):
+    plan = f"{NAMED}input: {{properties: {{a: {{$ref: Node, default: null}}}}}}\nreturn: †input"
+    assert bench.output(plan) == {"a": None}
+    assert bench.output(plan, {"a": {"name": "x"}}) == {"a": {"name": "x", "kids": []}}
+
+
+@pytest.mark.parametrize(
+    ("plan", "written"),
+    [
+        ("plan: [{_tool: std.read_file, path: 1.10}]", "1.10"),
+        ("{tools: {t: {properties: {a: ['007', '008']}}}, plan: [{_tool: t, a: 007}]}", "007"),
+        ("{output: string, return: True}", "True"),
+        ("{name: 1e3, return: 1}", "1e3"),
+        ("input: {properties: {zip: {type: string, default: 01234}}}", "01234"),
+    ],
+)
+def test_a_number_where_text_is_wanted_is_shown_as_written_with_its_quotes(bench, plan, written):
+    refusal = bench.refusal(plan)
+    assert f"not {written}\n" in refusal and f'put it in quotes: "{written}"' in refusal
+
+
+@pytest.mark.parametrize("slip", ["xield_417", "feild_417", "field_417x"])
+def test_a_slip_is_matched_among_many_names(bench, slip):
+    properties = {f"field_{number}": "string" for number in range(500)}
+    refusal = bench.refusal({"input": {"properties": properties}, "return": f"†input.{slip}"})
+    assert "did you mean `field_417`?" in refusal
