@@ -15,7 +15,7 @@ from agentrun.acts.digest import READ
 from agentrun.acts.loop import LOAD
 from agentrun.acts.syntax import AUTHOR, PRIVATE_KINDS
 from agentrun.acts.tool import switched_off
-from agentrun.acts.variables import Template, references_inside_text
+from agentrun.acts.variables import Template
 from agentrun.runtime.builtins import built_in
 from agentrun.runtime.core.check import check_plan, check_tool
 from agentrun.runtime.core.program import Program
@@ -24,6 +24,7 @@ from agentrun.runtime.loading.imports import plugin_registrations, registrations
 from agentrun.runtime.loading.messages import read_context
 from agentrun.runtime.loading.source import Source, checked_model
 from agentrun.runtime.loading.tools import ToolReader
+from agentrun.runtime.loading.unresolved import warn_of_unresolved
 from agentrun.runtime.loading.versions import with_versions_as_written
 from agentrun.runtime.std.risks import ALWAYS_RISKY, SERIAL, SOMETIMES_RISKY
 from agentrun.runtime.std.values import template_complaint
@@ -226,13 +227,7 @@ class PlanReader:
             if tool.bind and tool.is_latent and name in self.tool_places:
                 cause = Mistake("no model sees a bound parameter, and this Tool is latent", "use a `default`")
                 source.report(cause, *self.tool_places[name], "_bind", severity="warning")
-        for _ in references_inside_text(program.file.instructions, AUTHOR):
-            hint = "an agent sees its input anyway, and a latent Tool takes it as a parameter"
-            source.report(
-                Mistake("a reference in `instructions` is plain text", hint),
-                "instructions",
-                severity="warning",
-            )
+        warn_of_unresolved(program, source)
         for at, path in self._paths_read():
             if path[0] in PRIVATE_KINDS:
                 source.refuse_if_fetched(f"read †{path[0]}", at)

@@ -1,0 +1,166 @@
+"""Warning of references in the places of a plan that take them for plain text.
+
+The whole plan is searched, and the places that do resolve references are passed over. So a new key is covered
+without a change here.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Final
+
+from pydantic import BaseModel
+
+from agentrun.acts.syntax import AUTHOR, PRIVATE_KINDS
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.loading.source import Source
+from agentrun.schemas.errors import Mistake
+from agentrun.schemas.values import Position, value_at
+
+_KINDS: Final = frozenset({"input", "state", "item", "params", "env", "secret"})
+_REFERENCE: Final = re.compile(
+    r"""(?<![†$])(?P<sign>[†$])(?P<kind>[a-z]\w*+)(?P<path>(?:\.[\w-]++|\."[^"\n]*+"|\[\d++\])*+)"""
+)
+_CODE: Final = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
+_SENTENCE_END: Final = re.compile(r"[.!?]\s|\n\s*[-*\n]")
+_SENTENCE_REACH: Final = 200
+_ABOUT_REFERENCES: Final = re.compile(r"\b(?:references?|refer to|pass|_outputPath)\b", re.IGNORECASE)
+_ABOUT_A_PLACE: Final = re.compile(
+    r"\b(?:(?:write|save|store|put|keep|append|push|add|record|collect|goes|go|is|are)\b.*\b(?:to|into|in|at|under)"
+    r"|read(?:\b.*\bfrom)?|return) $",
+    re.IGNORECASE | re.DOTALL,
+)
+
+_PROSE: Final = frozenset({"instructions", "description", "text", "content", "role"})
+# Each of these is read as an expression or a path, and checked as one.
+_EXPRESSIONS: Final = frozenset(
+    {"_after", "_confirm", "_each", "_load", "_outputPath", "_reasoningForCall", "_scopes", "_until", "_when"}
+)
+
+_FOR_A_MODEL: Final = (
+    "an agent sees its input anyway, and a latent Tool takes it as a parameter; "
+    "to mention a reference, put it in backticks"
+)
+_IN_GENERAL: Final = "write the value itself: only a Call's parameters, `_bind` and `return` take references"
+_REMEDIES: Final = {
+    "model": "write the value itself, or choose with --model; for a key, name its variable in `api_key_env`",
+    "space": "every run shares this one space; to keep users apart, give each a store of their own with --store",
+    "default": "write the value itself, and put the fallback where it is read: `†input.a || †input.b`",
+    "limits": "write the number itself, or give it with --limit",
+    "_bind": "a reference must be the whole string; build text with `std.format`",
+}
+
+
+def warn_of_unresolved(program: Program, source: Source) -> None:
+    plan = source.document.value
+    finder = _Finder(program)
+    for at, text, is_key in _texts(plan, ()):
+        place = _in_short_form(at, plan)
+        if (is_key or not _is_resolved(place, text, program)) and (reference := finder.first_in(text, place)):
+            where = "a key" if is_key else f"`{_name_of(place)}`"
+            cause = f"a reference in {where} is plain text: {reference} isn't replaced by its value"
+            mistake = Mistake(cause, _remedy_for(place), at, on_key=is_key)
+            source.problems.append(source.document.problem(mistake, "warning", shows=reference))
+
+
+def _texts(written: object, at: Position) -> Iterator[tuple[Position, str, bool]]:
+    """Each text that has a reference's sign in it, and whether it is a key."""
+    if isinstance(written, str):
+        if "†" in written or "$" in written:
+            yield at, written, False
+    elif isinstance(written, Mapping):
+        for key, item in written.items():
+            if isinstance(key, str) and (at or not key.startswith("x-")):
+                if key.startswith(("†", "$")):
+                    yield (*at, key), key, True
+                yield from _texts(item, (*at, key))
+    elif isinstance(written, list | tuple):
+        for index, item in enumerate(written):
+            yield from _texts(item, (*at, index))
+    elif isinstance(written, BaseModel):
+        yield from _texts(written.model_dump(by_alias=True, exclude_unset=True, warnings=False), at)
+
+
+def _in_short_form(at: Position, plan: object) -> Position:
+    """A place inside `context`, as it would be under the key that stands for its message."""
+    match at:
+        case ("context", int(index), key, *rest):
+            type = value_at(plan, ("context", index, "type"))
+            if key in ("tool", "plan"):
+                return ("tools" if key == "tool" else "plan", *rest)
+            if type == "memory" or key == "versions":
+                return ("memory", key, *rest)
+            if type == "advisor" and key != "_load":
+                return ("advisors", index, *(rest if key == "advisor" else (key, *rest)))
+    return at
+
+
+def _is_resolved(place: Position, text: str, program: Program) -> bool:
+    """Whether a reference is at home here, or is checked elsewhere."""
+    match place:
+        case ("plan", _, "_output", *_):
+            return not AUTHOR.is_reference(text)
+        case ("plan" | "return" | "mcp", *_) | ("advisors", _, "scopes", *_):
+            return True
+        case ("context", _, "_load" | "only" | "scopes", *_) | ("memory", "_load"):
+            return True
+        case ("tools", _, "_bind", *_) | ("memory", "versions", _):
+            return AUTHOR.is_reference(text)
+        case ("tools", _, "properties", key, *_) | ("tools", _, key, *_) if key in _EXPRESSIONS:
+            return True
+        case ("tools", str(name), "examples", *_):  # They may show an agent how to write a Call.
+            return program.has_loop and name in program.tools and not program.tools[name].is_latent
+        case (*_, "pattern" | "$comment"):
+            return True
+    return False
+
+
+class _Finder:
+    """Tells a reference from ordinary text, such as `$5`, `$HOME` or the dagger of a footnote."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._kinds = _KINDS | {message.kind for message in program.data_messages}
+        self._kinds |= {path[0] for call in program.calls for path in call.destination.paths}
+
+    def first_in(self, text: str, place: Position) -> str | None:
+        is_prose = place[-1] in _PROSE
+        if is_prose and not _CODE.fullmatch(text.strip()):
+            text = _CODE.sub("…", text)
+        for match in _REFERENCE.finditer(text):
+            if self._is_reference(match) and not (is_prose and self._is_mentioned(match)):
+                return match[0]
+        return None
+
+    def _is_reference(self, match: re.Match[str]) -> bool:
+        is_dagger, is_known = match["sign"] == "†", match["kind"] in self._kinds
+        if match["path"]:
+            return is_known or (is_dagger and match["path"][1].isalpha())
+        return is_known and (is_dagger or match[0] == match.string.strip())
+
+    def _is_mentioned(self, match: re.Match[str]) -> bool:
+        """Whether its sentence tells an agent to use it, as in "Save the draft to †state.draft"."""
+        if not self._program.has_loop or match["sign"] != "†" or match["kind"] in PRIVATE_KINDS:
+            return False
+        start, end = match.span()
+        before = _SENTENCE_END.split(match.string[max(start - _SENTENCE_REACH, 0) : start])[-1]
+        after = _SENTENCE_END.split(match.string[end : end + _SENTENCE_REACH])[0]
+        called = re.findall(r"\b(?:[Cc]all|[Uu]se|[Rr]un|with|to) (?:the )?([\w.-]+)", before + after)
+        return bool(
+            _ABOUT_REFERENCES.search(before + after)
+            or any(name in self._program.tools for name in called)
+            or (match["kind"] != "input" and _ABOUT_A_PLACE.search(before))
+        )
+
+
+def _name_of(place: Position) -> str:
+    keys = [key for key in place if isinstance(key, str)]
+    if place[0] in ("model", "memory", "meta", "limits", "window"):
+        return ".".join(keys)
+    return next((key for key in keys if key in ("default", "examples", "_bind", "_output")), keys[-1])
+
+
+def _remedy_for(place: Position) -> str:
+    if place[-1] in _PROSE:
+        return _FOR_A_MODEL
+    keys = ("model" if key == "_model" else key for key in place)
+    return next((_REMEDIES[key] for key in keys if key in _REMEDIES), _IN_GENERAL)
