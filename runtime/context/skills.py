@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from agentrun.acts.loop import LOAD
+from agentrun.runtime.files.links import leads_out
 from agentrun.runtime.files.text import read_text, refuse_binary
 from agentrun.runtime.files.yaml import parse_yaml
 from agentrun.schemas.errors import Mistake, PlanError, some_of
@@ -33,8 +34,8 @@ def skill(message: Skill, request: Request) -> Request:
     return request.with_text("\n\n".join(parts))
 
 
-def folders_in(written: str, folder: Path) -> list[str]:
-    """The skill at a path, or else those directly inside it."""
+def folders_in(written: str, folder: Path, warnings: list[Mistake]) -> list[str]:
+    """The skill at a path, or else those directly inside it. Any that are left out add to `warnings`."""
     path = folder / written
     if path.is_file() and path.name.lower() == _FILE:
         return [str(Path(written).parent)]
@@ -43,7 +44,11 @@ def folders_in(written: str, folder: Path) -> list[str]:
     if _main_file(path):
         return [written]
     if found := sorted(child.name for child in path.iterdir() if child.is_dir() and _main_file(child)):
-        return [str(Path(written, name)) for name in found]
+        outside = {name for name in found if leads_out(path / name, path, folder, may_be_hidden=True)}
+        for name in sorted(outside):
+            cause = f"the skill {Path(written, name)} is left out, since it is a link that leads out of the project"
+            warnings.append(Mistake(cause, "to use it, name it under `skills` itself"))
+        return [str(Path(written, name)) for name in found if name not in outside]
     raise Mistake(
         f"neither {written} nor a folder in it has a SKILL.md", "write one with a `name` and a `description`"
     )
@@ -53,6 +58,9 @@ def prepared(message: Skill, folder: Path) -> Skill:
     path = (folder / message.path).resolve()
     if not path.is_dir() or not (file := _main_file(path)):
         raise Mistake(f"there is no SKILL.md in {message.path}")
+    if leads_out(file, path, folder, may_be_hidden=True):
+        cause = f"{file.name} in {message.path} is a link that leads out of the project"
+        raise Mistake(cause, "name the folder that it leads to, or copy the file")
     try:
         text = read_text(file)
     except PlanError as error:
@@ -97,6 +105,12 @@ def _files_under(folder: Path) -> Iterator[str]:
 def files_in(skills: Iterable[Skill]) -> dict[str, tuple[Path, str]]:
     """By the name that loads it, each file's skill folder and its path there."""
     return {f"{skill.name}/{name}": (Path(skill.path), name) for skill in skills for name in skill.files}
+
+
+def files_of(message: Skill) -> list[Path]:
+    """Every file of a loaded skill, its SKILL.md included."""
+    folder = Path(message.path)
+    return [*filter(None, [_main_file(folder)]), *(folder / name for name in message.files)]
 
 
 def read_file(folder: Path, name: str) -> str:

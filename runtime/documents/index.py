@@ -6,14 +6,12 @@ import threading
 import weakref
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from glob import escape
 from pathlib import Path
 from typing import Final
 
 from agentrun.runtime.documents.passages import Passage, split
 from agentrun.runtime.documents.words import indexed_words, phrase, query_words
-from agentrun.runtime.files.globs import files_matching
-from agentrun.runtime.files.text import decode, read_text, reading, refuse_binary
+from agentrun.runtime.files.text import read_text
 from agentrun.runtime.journal.store import TOKENIZER
 from agentrun.schemas.errors import PlanError
 
@@ -29,9 +27,9 @@ CREATE VIRTUAL TABLE passages USING fts5(
 
 
 class Index:
-    def __init__(self, places: Mapping[Path, str]) -> None:
-        """`places` gives each file or folder the name that its passages are cited by."""
-        self._places = places
+    def __init__(self, files: Mapping[Path, str]) -> None:
+        """`files` gives each file the name that its passages are cited by."""
+        self.files = files
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self.search = lru_cache(maxsize=256)(self._search)
@@ -57,16 +55,16 @@ class Index:
 
     def _passages(self) -> Iterator[Passage]:
         seen: set[str] = set()
-        for place, name in self._places.items():
-            has_text = False
-            for source, text in _texts(place, name):
-                has_text = True
-                for passage in split(source, text):
-                    if (content := f"{passage.heading}\n{passage.text}") not in seen:
-                        seen.add(content)
-                        yield passage
-            if not has_text:
-                log.warning("the documents in %s hold no text or Markdown file", name)
+        for file, source in self.files.items():
+            try:
+                text = read_text(file)
+            except PlanError as error:
+                log.warning("the document %s is left out: %s", source, error.problems[0].message)
+                continue
+            for passage in split(source, text):
+                if (content := f"{passage.heading}\n{passage.text}") not in seen:
+                    seen.add(content)
+                    yield passage
 
 
 def _row(passage: Passage) -> tuple[str | int, ...]:
@@ -82,25 +80,3 @@ def _telling_words(db: sqlite3.Connection, query: str) -> list[str]:
     count = "SELECT count(*) FROM (SELECT 1 FROM passages WHERE passages MATCH ? LIMIT 1000)"
     counts = {word: db.execute(count, (phrase(word),)).fetchone()[0] for word in words[:_MOST_WEIGHED]}
     return sorted(filter(counts.get, counts), key=counts.__getitem__)[:_MOST_WORDS]
-
-
-def _texts(place: Path, name: str) -> Iterator[tuple[str, str]]:
-    files = map(Path, files_matching(f"{escape(str(place))}/**")) if place.is_dir() else [place]
-    for file in files:
-        source = (name / file.relative_to(place)).as_posix().encode(errors="replace").decode()
-        try:
-            if is_text(file):
-                yield source, read_text(file)
-        except PlanError as error:
-            log.warning("the document %s is left out: %s", source, error.problems[0].message)
-
-
-def is_text(file: Path) -> bool:
-    """Judged by its start, so that a film needn't be read. Raises PlanError if it can't be opened."""
-    with reading(file), file.open("rb") as opened:
-        start = opened.read(4096)
-    try:
-        refuse_binary(decode(start), file.name)
-    except PlanError:
-        return False
-    return True

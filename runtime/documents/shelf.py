@@ -1,6 +1,6 @@
 """A plan's documents: finding them when it loads, showing the best passages, and `std.search`."""
 
-import os
+import logging
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import zip_longest
@@ -11,17 +11,19 @@ import anyio.to_thread
 from pydantic import Field, PrivateAttr
 
 from agentrun.runtime.core.program import Program
-from agentrun.runtime.documents.index import Index, is_text
+from agentrun.runtime.documents.finding import find_documents
+from agentrun.runtime.documents.index import Index
 from agentrun.runtime.documents.passages import Passage
 from agentrun.runtime.documents.queries import queries_of
-from agentrun.runtime.files.globs import files_matching, is_pattern
 from agentrun.runtime.surroundings import surroundings
 from agentrun.runtime.tokens import count_tokens
 from agentrun.schemas.activity import ActivityError
-from agentrun.schemas.errors import Mistake, PlanError
+from agentrun.schemas.errors import Mistake
 from agentrun.schemas.messages import Documents
 from agentrun.schemas.request import Request
 from agentrun.schemas.tool import Tool
+
+log = logging.getLogger("agentrun")
 
 _MOST_PASSAGES: Final = 5
 """For each input."""
@@ -41,45 +43,36 @@ class Shelf(Documents):
     _tokens: int = PrivateAttr()
 
 
-def prepared(message: Documents, program: Program) -> Documents:
-    """With absolute paths. Another handler may take what is no path here, such as the name of a collection."""
+def prepared(message: Documents, program: Program, warnings: list[Mistake]) -> Documents:
+    """The message with absolute paths and an index. What can't be searched is added to `warnings`.
+
+    Another handler may take what is no path here, such as the name of a collection.
+    """
     is_ours = program.registry.handlers["documents"].function is show_passages
-    places: dict[Path, str] = {}
+    key = () if message.paths == program.file.documents else ("paths",)
+    files: dict[Path, str] = {}
     paths: list[str] = []
     for number, written in enumerate(message.paths):
         try:
-            places |= (found := _places(written, program.folder))
-            paths += map(str, found)
+            found = find_documents(written, program.folder)
         except Mistake as mistake:
             if is_ours:
-                key = () if message.paths == program.file.documents else ("paths",)
                 raise mistake.under(*key, number) from None
             paths.append(written)
+            continue
+        files |= {file: name for file, name in found.files.items() if file not in files}
+        paths += map(str, found.places)
+        warnings += [warning.under(*key, number) for warning in found.warnings(written) if is_ours]
     shelf = Shelf.model_validate(message.as_json() | {"paths": paths})
     window = program.file.window.tokens
-    shelf._index = Index(places)
+    shelf._index = Index(files)
     shelf._tokens = min(_MOST_TOKENS, window // _SHARE_OF_WINDOW) if window else _MOST_TOKENS
     return shelf
 
 
-def _places(written: str, folder: Path) -> dict[Path, str]:
-    if not written.strip() or "\0" in written:
-        raise Mistake("this is no path", "name a file or a folder")
-    path = folder / os.path.expanduser(written)  # noqa: PTH111 (Path's own raises for an unknown user)
-    if os.path.isdir(path):  # noqa: PTH112
-        return {path.resolve(): written}
-    if is_pattern(written) and not os.path.exists(path):  # noqa: PTH110
-        if files := [Path(file) for file in files_matching(str(path))]:
-            return {f.resolve(): str(f.relative_to(folder) if f.is_relative_to(folder) else f) for f in files}
-        raise Mistake(f"no file matches `{written}`", "paths are relative to the plan's file")
-    try:
-        if is_text(path):
-            return {path.resolve(): written}
-    except PlanError as error:
-        cause = error.problems[0].message.replace("no such file", "no such file or folder")
-        hint = error.problems[0].hint or "paths are relative to the plan's file"
-        raise Mistake(f"`{written}`: {cause}", hint) from None
-    raise Mistake(f"`{written}` is a binary file", "save it as text or Markdown")
+def files_of(message: Documents) -> list[Path]:
+    """The files that a loaded plan's message searches."""
+    return list(message._index.files) if isinstance(message, Shelf) else []
 
 
 async def show_passages(message: Documents, request: Request) -> Request:
@@ -117,7 +110,17 @@ async def _search(shelves: Sequence[Documents], queries: Sequence[str], limit: i
 @lru_cache(maxsize=8)
 def _index_of(paths: tuple[str, ...]) -> Index:
     """For a message that was appended during a run, and so is kept as plain data."""
-    return Index({Path(path): Path(path).name for path in paths})
+    files: dict[Path, str] = {}
+    for path in map(Path, paths):
+        try:
+            found = find_documents(path.name, path.parent)
+        except Mistake as mistake:
+            log.warning("a document is left out: %s", mistake.message)
+            continue
+        files |= found.files
+        for warning in found.warnings(path.name):
+            log.warning("%s", warning)
+    return Index(files)
 
 
 def _in_turns(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:

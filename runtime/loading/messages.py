@@ -100,8 +100,8 @@ def read_context(program: Program, source: Source) -> list[tuple[Position, Messa
             source.refuse_if_fetched("read files or memory", at)
             message = None if source.url else message
         if message and (message.enabled or type(message) is Message):
-            with source.at(*at):
-                finished = _finished(message, program, is_shorthand=at[0] in ("input", "state"))
+            with source.at(*at), source.collecting(*at, severity="warning") as warnings:
+                finished = _finished(message, program, warnings, is_shorthand=at[0] in ("input", "state"))
                 found.append((at, named(finished, len(found) + 1)))
     return found
 
@@ -122,8 +122,8 @@ def _written_messages(program: Program, source: Source) -> Iterator[tuple[Positi
         yield ("meta",), {"type": "meta", "meta": file.meta}
     for index, path in enumerate(file.skills):
         source.refuse_if_fetched("read files", ("skills", index))
-        with source.at("skills", index):
-            for folder in () if source.url else skills.folders_in(path, program.folder):
+        with source.at("skills", index), source.collecting("skills", index, severity="warning") as warnings:
+            for folder in () if source.url else skills.folders_in(path, program.folder, warnings):
                 yield ("skills", index), {"type": "skill", "path": folder}
     if file.documents:
         yield ("documents",), {"type": "documents", "paths": file.documents}
@@ -160,7 +160,7 @@ def _unknown_keys(message: Message) -> Iterator[Mistake]:
         )
 
 
-def _finished(message: Message, program: Program, *, is_shorthand: bool) -> Message:
+def _finished(message: Message, program: Program, warnings: list[Mistake], *, is_shorthand: bool) -> Message:
     if message.instance is not None and not isinstance(message, Data):
         raise Mistake("only data can belong to an instance", at=("_instance",), on_key=True)
     if isinstance(message, Data | Advisor) and message.schema_ is not None:
@@ -173,7 +173,7 @@ def _finished(message: Message, program: Program, *, is_shorthand: bool) -> Mess
     if isinstance(message, Memory):
         return memory.prepared(message, program)
     if isinstance(message, Documents):
-        return documents.prepared(message, program)
+        return documents.prepared(message, program, warnings)
     return _finished_data(message) if isinstance(message, Data) else message
 
 
@@ -218,7 +218,7 @@ def read_appended(written: object, program: Program) -> JsonObject:
     if isinstance(message, Tools | Advisor):
         raise Mistake("Tools and Advisors are fixed when a plan loads")
     try:
-        return _finished(message, program, is_shorthand=False).as_json()
+        return _finished(message, program, [], is_shorthand=False).as_json()
     except ValueError as error:
         raise Mistake(f"it isn't JSON: {error}") from None
 

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from agentrun.runtime.files.yaml import Document
 from agentrun.schemas.errors import Mistake, Problem, suggest
 from agentrun.schemas.registry import Registry
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.values import Position
+
+MODELS_IN_FILES: Final = ("script", "local")
+"""The providers whose model's name may be a path."""
 
 
 @dataclass
@@ -42,11 +45,13 @@ class Source:
             self.report(mistake, *at)
 
     @contextmanager
-    def collecting(self, *at: str | int) -> Iterator[list[Mistake]]:
+    def collecting(
+        self, *at: str | int, severity: Literal["error", "warning"] = "error"
+    ) -> Iterator[list[Mistake]]:
         mistakes: list[Mistake] = []
         yield mistakes
         for mistake in mistakes:
-            self.report(mistake, *at)
+            self.report(mistake, *at, severity=severity)
 
     def refuse_if_fetched(self, what: str, at: Position) -> None:
         if self.url:
@@ -65,7 +70,7 @@ def checked_model(written: str | ModelSettings, registry: Registry, folder: Path
         hint = suggest(settings.provider, sorted(registry.models), "the providers are")
         raise Mistake(f"there is no model provider `{settings.provider}`", hint)
     changes: dict[str, object] = {}
-    if settings.provider in ("script", "local"):
+    if settings.provider in MODELS_IN_FILES:
         if (path := folder / Path(settings.model).expanduser()).exists():
             changes["name"] = f"{settings.provider}:{path.resolve()}"
         elif settings.provider == "script":
