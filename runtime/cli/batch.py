@@ -15,6 +15,7 @@ from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import Driving
 from agentrun.runtime.cli.logs import log_line
 from agentrun.runtime.cli.outcome import EXIT_STATUS, next_steps
+from agentrun.runtime.cli.overwriting import check_order
 from agentrun.runtime.cli.progress import Progress, summary
 from agentrun.runtime.cli.signals import until_stopped
 from agentrun.runtime.files.results import Results, open_results
@@ -32,7 +33,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS: Final = 20_000
 
 
 def start_batch(library: Library, order: Order, driving: Driving, each: str, head: int | None) -> int:
-    _check_out(order, each)
+    _check_targets(order, driving, each)
     rows, options = rows_for(library, order, each), driving.options()
     order = batch_order(library, order, options, described(rows, each, head))
     with ExitStack() as stack:
@@ -44,7 +45,8 @@ def start_batch(library: Library, order: Order, driving: Driving, each: str, hea
 
 def resume_batch(job: Job, driving: Driving) -> int:
     if (source := Batching.of(job.order).source) and Path(source).is_file():
-        _check_out(job.order, source)
+        _check_targets(job.order, driving, source)
+    check_order(job.library, job.order, driving)
     rows = rows_again(job)
     with ExitStack() as stack:
         results = _open_results(job.library, job.order, stack)
@@ -53,10 +55,17 @@ def resume_batch(job: Job, driving: Driving) -> int:
     return _report(batch, results, driving)
 
 
-def _check_out(order: Order, source: str) -> None:
-    if order.out and includes(source, Path(order.out)):
-        cause = f"the results would replace a file that `--each {source}` reads"
-        raise PlanError(Problem(cause, "give -o another name or folder", order.out))
+def _check_targets(order: Order, driving: Driving, source: str) -> None:
+    partial = _partial(Path(order.out)) if order.out and driving.store is None else None
+    for flag, target in [("-o", order.out), ("-o", partial), ("--trace", driving.trace)]:
+        if target and includes(source, Path(target)):
+            cause = f"{flag} would replace or change a file that `--each {source}` reads"
+            raise PlanError(Problem(cause, f"give {flag} another name or folder", str(target)))
+
+
+def _partial(file: Path) -> Path:
+    """Where the results go of a batch that stops early and has no store."""
+    return file.parent / f"{file.stem}.partial{file.suffix}"
 
 
 def _open_results(library: Library, order: Order, stack: ExitStack) -> Results:
@@ -99,7 +108,7 @@ def _drive(job: Job, rows: Rows | None, results: Results, driving: Driving) -> B
     if not batch.is_whole and (file := results.file):
         # A part must not pass for the whole. The store has it for a resume, and with no store, this is all.
         keeps_part = job.journal is None and batch.tally.ended
-        results.file = file.with_name(f"{file.stem}.partial{file.suffix}") if keeps_part else None
+        results.file = _partial(file) if keeps_part else None
     return batch
 
 

@@ -9,6 +9,7 @@ import click
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import FILE, store_flag
 from agentrun.runtime.cli.outcome import check_can_write_to
+from agentrun.runtime.cli.overwriting import refuse_overwriting, store_files
 from agentrun.runtime.files.atomic import replacing
 from agentrun.runtime.journal.trajectory import add_reward, trajectory
 from agentrun.runtime.launch.stored import opened_run
@@ -23,7 +24,8 @@ from agentrun.schemas.values import to_json
 def export(run: str, out: Path | None, store: Path) -> int:
     """Write a run's trajectory as JSON Lines: each step's observation, reasoning, action and reward."""
     if out:
-        check_can_write_to(out, {store: "the store"})
+        check_can_write_to(out)
+        refuse_overwriting({"-o": out}, store_files(store))
     with opened_run(store, run) as journal, replacing(out) if out else nullcontext(streams.results()) as file:
         for step in trajectory(journal):
             file.write(f"{to_json(step)}\n".encode(errors="replace"))

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import click
 
+from agentrun.runtime.cli.overwriting import refuse_overwriting, store_files
 from agentrun.runtime.journal.store import DEFAULT_PATH
 from agentrun.runtime.launch.options import Options
 from agentrun.schemas.errors import PlanError, Problem
@@ -97,9 +98,9 @@ def driving_flags(command: Command) -> Command:
     @click.option("--debug", is_flag=True, expose_value=False, help="Show tracebacks.")
     @wraps(command)
     def with_driving(**given: Any) -> int:
-        return command(
-            driving=Driving(**{name: given.pop(name) for name in Driving.__annotations__}), **given
-        )
+        driving = Driving(**{name: given.pop(name) for name in Driving.__annotations__})
+        refuse_overwriting({"-o": driving.out, "--trace": driving.trace}, store_files(driving.store))
+        return command(driving=driving, **given)
 
     return with_driving
 

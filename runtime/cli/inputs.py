@@ -44,6 +44,9 @@ class GivenInput:
         """What `check` finds in the rest is reported together with a value that can't be read."""
         self._document, self._schema = _read_document(file) if file is not None else Document({}), schema
         self._flags, unread = _read_each(pairs, schema)
+        named = [file if file != "-" else None, *(_file_in(pair.partition("=")[2]) for pair in pairs)]
+        self.files = [Path(name) for name in named if name]
+        """Those that it was read from."""
         written = {} if self._document.value is None else self._document.value
         if not isinstance(written, dict):
             is_list = isinstance(written, list)
@@ -140,11 +143,10 @@ def as_typed(word: str) -> str:
 def read_value(text: str, schema: Json) -> Json:
     """`@path` is a file's content, and `@@` a plain `@`. Raises a Mistake if it isn't of the schema's type."""
     schema = schema if isinstance(schema, dict) else {}
-    if text.startswith("@@") or text == "@" or not text.startswith("@"):
+    if (path := _file_in(text)) is None:
         if _is_attachment(schema) and not text.startswith("data:"):
             raise Mistake(f"this takes an image or a PDF, not {quote(text)}", "put @ before the file's name")
         return read_cell(as_typed(text[1:] if text.startswith("@@") else text), schema)
-    path = Path(text[1:]).expanduser() if text.startswith(("@~/", "@~\\")) else Path(text[1:])
     try:
         return _read_file(path, schema)
     except PlanError as error:
@@ -152,6 +154,12 @@ def read_value(text: str, schema: Json) -> Json:
             raise
         hint = error.problems[0].hint or f"for text that starts with @, write @{text}"
         raise Mistake(f"there is no file {path}", hint) from None
+
+
+def _file_in(text: str) -> Path | None:
+    if text.startswith("@@") or text == "@" or not text.startswith("@"):
+        return None
+    return Path(text[1:]).expanduser() if text.startswith(("@~/", "@~\\")) else Path(text[1:])
 
 
 def _read_file(path: Path, schema: JsonObject) -> Json:

@@ -8,13 +8,14 @@ import click
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import FILE, limit_flag, model_flag, read_limits, trace_flag
 from agentrun.runtime.cli.outcome import check_can_write_to
+from agentrun.runtime.cli.overwriting import plan_files, refuse_overwriting
 from agentrun.runtime.cli.signals import until_stopped
 from agentrun.runtime.files.atomic import write_atomically
 from agentrun.runtime.files.yaml import dump_yaml
 from agentrun.runtime.launch.draft import draft_workflow
 from agentrun.runtime.launch.options import Options
 from agentrun.runtime.loading.library import load_library
-from agentrun.runtime.loading.moving import files_of, moved
+from agentrun.runtime.loading.moving import moved
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.values import JsonObject
 
@@ -36,7 +37,8 @@ def plan(agent: Path, out: Path | None, model: str | None, limit: tuple[str, ...
         hint = "list some under `tools`"
         raise PlanError(Problem("this agent has no Tools to make a workflow of", hint, str(agent)))
     if out:
-        check_can_write_to(out, dict.fromkeys(files_of(library), "one of the agent's own files"))
+        check_can_write_to(out)
+    refuse_overwriting({"-o": out, "--trace": trace}, plan_files(library, model))
     options = Options(model=model, limits=read_limits(limit), trace=trace)
     if (workflow := until_stopped(draft_workflow(library, options))) is None:
         return 130

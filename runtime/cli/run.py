@@ -12,6 +12,7 @@ from agentrun.runtime.cli.flags import FILE, Driving, driving_flags, input_file_
 from agentrun.runtime.cli.inputs import Check, GivenInput
 from agentrun.runtime.cli.logs import configure_logs, report_warnings
 from agentrun.runtime.cli.outcome import check_can_write
+from agentrun.runtime.cli.overwriting import check_order
 from agentrun.runtime.core.start import starting_data
 from agentrun.runtime.extras import require_extra
 from agentrun.runtime.launch.job import check_input, new_job, new_order
@@ -86,6 +87,7 @@ def run(
         from agentrun.runtime.temporal.limits import check_run
 
         check_run(library, order)
+    check_order(library, order, driving, [(file, "a file of the input") for file in given.files])
     driving = replace(driving, store=None) if no_store else driving
     if each is not None:
         from agentrun.runtime.cli.batch import start_batch

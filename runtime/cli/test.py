@@ -6,15 +6,18 @@ from pathlib import Path
 import click
 
 from agentrun.runtime.cases.junit import junit_xml
-from agentrun.runtime.cases.suite import read_suites
+from agentrun.runtime.cases.suite import Suite, read_suites
 from agentrun.runtime.cases.trial import Report, run_suite
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import FILE, store_flag, trace_flag
 from agentrun.runtime.cli.outcome import check_can_write_to
+from agentrun.runtime.cli.overwriting import Needed, plan_files, refuse_overwriting, store_files
 from agentrun.runtime.cli.signals import until_stopped
 from agentrun.runtime.files.atomic import write_atomically
+from agentrun.runtime.files.yaml import read_yaml
 from agentrun.runtime.launch.options import Options
 from agentrun.schemas.errors import PlanError, Problem, some_of
+from agentrun.schemas.values import strings_in
 
 
 @click.command()
@@ -46,6 +49,8 @@ def test(
         raise PlanError(Problem(f"no case has `{word}` in its name", f"the cases are: {names}", "-k"))
     for path in filter(None, [junit, *(suite.recording_file for suite in suites if record)]):
         check_can_write_to(path)
+    files = (_files_of(suite, model) for suite in suites)
+    refuse_overwriting({"--junit": junit, "--trace": trace}, store_files(store), *files)
     options = Options(model=model, trace=trace, store=None if no_store else store)
 
     async def run_all() -> list[Report]:
@@ -64,6 +69,15 @@ def test(
         write_atomically(junit, junit_xml(reports))
     streams.print_result(_summary(reports))
     return int(any(report.complaints for report in reports))
+
+
+def _files_of(suite: Suite, model: str | None) -> Needed:
+    yield suite.file, "the test cases"
+    yield suite.recording_file, "the recording of the test cases"
+    for at, text in strings_in(read_yaml(suite.file).value):
+        if at[-1] == "script":
+            yield suite.file.parent / text, "the script of a test case"
+    yield from plan_files(suite.library, model)
 
 
 def _show(report: Report) -> None:

@@ -1,25 +1,13 @@
 """Rewriting the paths in a plan, so that it means the same from another folder."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Final
 
-from agentrun.runtime.core.program import ROOT
 from agentrun.runtime.loading.fetch import is_url
-from agentrun.runtime.loading.library import Library
+from agentrun.runtime.loading.source import MODELS_IN_FILES
 from agentrun.schemas.tool import ANONYMOUS
 from agentrun.schemas.values import JsonObject, Position, replace_at, strings_in
-
-_MODELS_IN_FILES: Final = ("script", "local")
-
-
-def files_of(library: Library) -> Iterator[Path]:
-    """The plans, and the Python files that they import."""
-    for address, program in library.programs.items():
-        if not is_url(address):
-            yield library.path if address == ROOT and library.path else library.root.folder / address
-            yield from (program.folder / _as_file(name, program.folder) for name in program.file.imports)
 
 
 def moved(plan: JsonObject, source: Path, target: Path) -> JsonObject:
@@ -54,7 +42,7 @@ def _rewritten(plan: JsonObject, at: Position, text: str, source: Path, move: Ca
             return text if text == ANONYMOUS or is_url(text) else move(text)
         case ("model", *_) | ("tools", _, "_model", *_) | ("context", _, "tool", _, "_model", *_):
             provider, _, name = text.partition(":")
-            is_file = provider in _MODELS_IN_FILES and (source / name).exists()
+            is_file = provider in MODELS_IN_FILES and (source / name).exists()
             return f"{provider}:{move(name)}" if is_file else text
         case ("mcp", _, "command") if is_there and Path(text).name != text:
             return path if "/" in (path := move(text)) else f"./{path}"
