@@ -2,25 +2,22 @@
 
 import logging
 
-from agentrun.runtime.garbage import CollectionPaused
-
-with CollectionPaused():
-    from agentrun.runtime.api.contexts import agent, request
-    from agentrun.runtime.api.plans import Plan, arun, load, run
-    from agentrun.runtime.api.runs import answer, approve, aresume, prune, reject, resume, runs, show
-    from agentrun.schemas import events
-    from agentrun.schemas.activity import Activity
-    from agentrun.schemas.call import Branch, Call, Context, Reject
-    from agentrun.schemas.errors import PlanError, Retry
-    from agentrun.schemas.handler import Handler
-    from agentrun.schemas.loader import Item, Loader
-    from agentrun.schemas.messages import Advisor, Data, Message
-    from agentrun.schemas.model import Finish, Model, ModelError, Thinking
-    from agentrun.schemas.request import Request
-    from agentrun.schemas.result import Question, Result, RowResult, RunFailed, Solution
-    from agentrun.schemas.settings import Usage
-    from agentrun.schemas.short import Schema
-    from agentrun.schemas.tool import Tool
+from agentrun.runtime.api.contexts import agent, request
+from agentrun.runtime.api.plans import Plan, arun, load, run
+from agentrun.runtime.api.runs import answer, approve, aresume, prune, reject, resume, runs, show
+from agentrun.schemas import events
+from agentrun.schemas.activity import Activity
+from agentrun.schemas.call import Branch, Call, Context, Reject
+from agentrun.schemas.errors import PlanError, Retry
+from agentrun.schemas.handler import Handler
+from agentrun.schemas.loader import Item, Loader
+from agentrun.schemas.messages import Advisor, Data, Message
+from agentrun.schemas.model import Finish, Model, ModelError, Thinking
+from agentrun.schemas.request import Request
+from agentrun.schemas.result import Question, Result, RowResult, RunFailed, Solution
+from agentrun.schemas.settings import Usage
+from agentrun.schemas.short import Schema
+from agentrun.schemas.tool import Tool
 
 logging.getLogger("agentrun").addHandler(logging.NullHandler())
 

@@ -3,9 +3,10 @@
 import asyncio
 import contextvars
 from collections.abc import Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypedDict, TypeVar
+from typing import Any, Final, TypedDict, TypeVar
 
 from agentrun.runtime.engine.people import Ask, Confirm
 from agentrun.runtime.launch.job import Job
@@ -16,6 +17,8 @@ from agentrun.schemas.result import Result, RunFailed
 from agentrun.schemas.values import clone
 
 Value = TypeVar("Value")
+
+_POLL_SECONDS: Final = 0.05
 
 
 class ModelOptions(TypedDict, total=False):
@@ -59,12 +62,47 @@ async def result_of(job: Job) -> Result[Any]:
 
 
 def blocking(work: Coroutine[Any, Any, Value]) -> Value:
-    """A notebook already has an event loop running, so there the work gets a thread with one of its own."""
+    """Run a coroutine to its end, whether or not this thread has an event loop running, as a notebook has."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(contextvars.copy_context().run, asyncio.run, work).result()
+        return _in_thread(work)
     return asyncio.run(work)
+
+
+def _in_thread(work: Coroutine[Any, Any, Value]) -> Value:
+    """Run it on a loop of its own. An interrupt cancels it, and is raised once the run is recorded as stopped."""
+    is_stopping: Future[None] = Future()
+
+    async def until_stopped() -> Value:
+        task, loop = asyncio.create_task(work), asyncio.get_running_loop()
+
+        def cancel(_: object) -> None:
+            with suppress(RuntimeError):  # The work has just ended, and its loop is closed.
+                loop.call_soon_threadsafe(task.cancel)
+
+        is_stopping.add_done_callback(cancel)
+        return await task
+
+    thread = ThreadPoolExecutor(1, "agentrun")
+    ending = thread.submit(contextvars.copy_context().run, asyncio.run, until_stopped())
+    try:
+        _wait_unless_cancelled(ending)
+    except BaseException:
+        is_stopping.set_result(None)
+        wait([ending])
+        raise
+    finally:
+        thread.shutdown(wait=False)
+    return ending.result()
+
+
+def _wait_unless_cancelled(ending: Future[Any]) -> None:
+    """Under `asyncio.run`, Ctrl-C raises nothing here. It only cancels the task that is blocked in this wait."""
+    caller = asyncio.current_task()
+    earlier = caller.cancelling() if caller else 0
+    while not wait([ending], _POLL_SECONDS).done:
+        if caller and caller.cancelling() > earlier:
+            raise asyncio.CancelledError

@@ -16,7 +16,6 @@ import click
 
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.usage import explain_usage
-from agentrun.runtime.garbage import CollectionPaused
 from agentrun.schemas.errors import Fatal, PlanError, Problem, near_match
 
 COMMANDS: Final = {
@@ -44,15 +43,15 @@ COMMANDS: Final = {
 }
 """Each one's module and summary. A module is imported only when its command runs."""
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS: Final = 50_000
+"""At Python's usual pace, the garbage collector takes up to a third of the time of a large plan."""
+
 
 class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        with CollectionPaused():
-            command: click.Command = getattr(
-                import_module(f"{__package__}.{COMMANDS[cmd_name][0]}"), cmd_name
-            )
+        command: click.Command = getattr(import_module(f"{__package__}.{COMMANDS[cmd_name][0]}"), cmd_name)
         return command
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -100,6 +99,7 @@ def agentrun() -> None:
 
 def main() -> NoReturn:
     gc.freeze()  # What has been imported is no garbage, and looking through it at the exit takes a while.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     streams.use_utf8()
     words = sys.argv[1:]
     # It is looked for here, so that it also covers a mistake in the rest of the command.

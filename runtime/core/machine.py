@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from agentrun.runtime.core.effects import Cancel, Effect, Verdict
-from agentrun.runtime.garbage import CollectionPaused
 from agentrun.schemas.events import Event
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.values import JsonObject
@@ -78,8 +77,7 @@ class Machine:
 
     def advance(self) -> list[Output]:
         """Run until every task is waiting, and give what came out."""
-        with CollectionPaused():
-            self._run_ready_tasks()
+        self._run_ready_tasks()
         outputs, self._outputs = self._outputs, []
         return outputs
 

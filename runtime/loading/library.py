@@ -15,7 +15,6 @@ from agentrun.acts.scopes import parse_scope
 from agentrun.acts.syntax import AUTHOR
 from agentrun.runtime.core.program import ROOT, Program
 from agentrun.runtime.files.yaml import Document, parse_yaml, read_yaml
-from agentrun.runtime.garbage import CollectionPaused
 from agentrun.runtime.loading import fetch
 from agentrun.runtime.loading.reader import PlanReader
 from agentrun.runtime.loading.source import Source
@@ -77,8 +76,7 @@ def load_library(
     supplied: Collection[DataPath] = (),
 ) -> Library:
     """Raises PlanError with all the problems. `supplied` are paths that an earlier run has left."""
-    with CollectionPaused():
-        return _Loader(plan, latent, output).load(no_latent, supplied)
+    return _Loader(plan, latent, output).load(no_latent, supplied)
 
 
 class _Loader:
