@@ -20,6 +20,8 @@ class Call:
     reasoning: str | None = None
     """The model's reason for it."""
     by_model: bool = False
+    scopes: tuple[str, ...] = ()
+    """The paths of the data that its `_scopes` let it see, such as `state.user`."""
 
     def with_params(self, **changes: Json) -> Self:
         return replace(self, params=self.params | changes)

@@ -10,7 +10,7 @@ from agentrun.schemas.call import Call
 from agentrun.schemas.messages import Meta
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.tool import Via
-from agentrun.schemas.values import Json, JsonObject
+from agentrun.schemas.values import Json, JsonObject, clone
 
 Output = TypeVar("Output", covariant=True)
 Property = TypeVar("Property")
@@ -100,16 +100,20 @@ class Question:
     def text(self) -> str:
         if self.kind == "answer":
             return str(self.call.params["question"])
+        scopes = ", ".join(f"†{scope}" for scope in self.call.scopes)
+        sight = scopes and f" Its scopes let it see {scopes}."
         if self.kind == "repeat":
-            return f"`{self.call.tool}` started earlier and may have taken effect. Run it again?"
-        return f"Run `{self.call.tool}`?"
+            return f"`{self.call.tool}` started earlier and may have taken effect. Run it again?{sight}"
+        return f"Run `{self.call.tool}`?{sight}"
 
     def as_json(self) -> JsonObject:
-        return asdict(self) | {"text": self.text}
+        call = asdict(self.call) | {"scopes": list(self.call.scopes)}
+        return {"kind": self.kind, "call": call, "schema": clone(self.schema), "text": self.text}
 
     @classmethod
     def from_json(cls, stored: JsonObject) -> "Question":
-        return cls(stored["kind"], Call(**stored["call"]), stored["schema"])
+        call = stored["call"] | {"scopes": tuple(stored["call"].get("scopes", ()))}
+        return cls(stored["kind"], Call(**call), stored["schema"])
 
 
 @dataclass(frozen=True)

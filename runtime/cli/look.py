@@ -1,4 +1,4 @@
-"""How Calls, values, times and usage are put into words. All that these give is harmless."""
+"""Formatting Calls, values, times and usage for the terminal. The text has its control characters escaped."""
 
 import time
 from collections import Counter
@@ -10,7 +10,7 @@ import click
 from agentrun.runtime.cli.streams import harmless, paint
 from agentrun.schemas.result import CallRecord, Result
 from agentrun.schemas.settings import Usage
-from agentrun.schemas.values import Json, quote
+from agentrun.schemas.values import Json, JsonObject, quote, to_json
 
 _MARKS: Final = {
     "done": ("✓", "green"),
@@ -42,6 +42,26 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def value_line(value: Json, limit: int = 200) -> str:
     return harmless(quote(value, limit))
+
+
+def abridged(value: Json, longest: int) -> Json:
+    """A value with the middle of each long text and list left out, so that no part hides another."""
+    if isinstance(value, dict):
+        return {key: abridged(item, longest) for key, item in value.items()}
+    if isinstance(value, list):
+        if (hidden := len(value) - 2 * (kept := longest // 10)) > 1:
+            value = [*value[:kept], f"[… {count(hidden, 'more item')} …]", *value[-kept:]]
+        return [abridged(item, longest) for item in value]
+    if isinstance(value, str) and len(value) > longest:
+        kept = longest * 2 // 5
+        return f"{value[:kept]}[… {count(len(value) - 2 * kept, 'more character')} …]{value[-kept:]}"
+    return value
+
+
+def params_line(params: JsonObject, limit: int) -> str:
+    """All of a Call's parameters by name. Past the limit, the long ones are abridged."""
+    text = to_json(params)
+    return harmless(text if len(text) <= limit else to_json(abridged(params, limit // 2)))
 
 
 def count(number: int, noun: str) -> str:
@@ -94,7 +114,7 @@ def values_of(call: CallRecord, limit: int = 200) -> Iterator[str]:
     if call.reasoning:
         yield f"{paint('reason', 'dim')}  {one_line(call.reasoning, limit)}"
     if call.params:
-        yield f"{paint('params', 'dim')}  {value_line(call.params, limit)}"
+        yield f"{paint('params', 'dim')}  {value_line(abridged(call.params, limit // 2), limit)}"
     if call.status == "done":
         yield f"{paint('result', 'dim')}  {value_line(call.result, limit)}"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
 
-from agentrun.runtime.cli import streams
+from agentrun.runtime.cli import look, streams
 from agentrun.runtime.cli.flags import Driving
 from agentrun.runtime.cli.logs import log_line
 from agentrun.runtime.files.atomic import check_writable, write_atomically
@@ -16,10 +16,11 @@ from agentrun.runtime.launch.order import Order
 from agentrun.schemas.errors import PlanError, Problem, some_of
 from agentrun.schemas.result import Question, Result, describe_errors
 from agentrun.schemas.shapes import describe_type, types_of
-from agentrun.schemas.values import Json, quote, to_text
+from agentrun.schemas.values import Json, to_text
 
 EXIT_STATUS: Final = {"done": 0, "failed": 1, "waiting": 3, "interrupted": 130}
 _MOST_SHOWN: Final = 20
+_LONGEST_PARAMS: Final = 2000
 
 
 def check_can_write(order: Order) -> None:
@@ -89,7 +90,7 @@ def store_words(store: Path | None) -> str:
 
 def describe_question(question: Question) -> str:
     if question.kind != "answer":
-        detail = f" {quote(question.call.params, 2000)}"
+        detail = f" {look.params_line(question.call.params, _LONGEST_PARAMS)}"
     elif choices := question.schema.get("enum"):
         detail = f" ({some_of(map(to_text, choices))})"
     else:

@@ -23,9 +23,12 @@ from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import Question
 from agentrun.schemas.shapes import describe_type, keys_of, schema_at, types_of
 from agentrun.schemas.validation import Validator
-from agentrun.schemas.values import MISSING, Json, JsonObject, to_text
+from agentrun.schemas.values import MISSING, Json, JsonObject, to_json, to_text
 
 _LONGEST_SHOWN: Final = 20_000
+_LONGEST_IN_BRIEF: Final = 120
+_MOST_IN_VIEW: Final = 1000
+_MOST_LINES_IN_VIEW: Final = 15
 _VERDICTS: Final = {
     **dict.fromkeys(["y", "yes", "a", "approve"], "approve"),
     **dict.fromkeys(["n", "no", "r", "reject"], "reject"),
@@ -66,8 +69,13 @@ class _Terminal:
         if question.call.reasoning:
             _say(paint(f"  The model says: {look.one_line(question.call.reasoning, 500)}", "dim"))
         while True:
-            for line in _parameter_lines(question.call.params | changes):
-                _say(line)
+            shown = "\n".join(_parameter_lines(question.call.params | changes))
+            if shown:
+                _say(shown)
+            if len(shown) > _MOST_IN_VIEW or shown.count("\n") > _MOST_LINES_IN_VIEW:
+                # The question and the first parameters may have scrolled out of sight.
+                brief = look.abridged(question.call.params | changes, _LONGEST_IN_BRIEF)
+                _say(f"  {paint(harmless(question.text), 'bold')} {harmless(to_json(brief))}")
             match await self._verdict(may_edit):
                 case "approve":
                     return approved(question, changes)
@@ -205,9 +213,7 @@ def _read(text: str, cell: CellType) -> Json:
 def _parameter_lines(params: JsonObject) -> Iterator[str]:
     """In full, since a person answers for all of it."""
     for key, value in params.items():
-        text = to_text(value) if value != "" else '""'
-        if len(text) > _LONGEST_SHOWN:
-            text = f"{text[:_LONGEST_SHOWN]}… and {look.count(len(text) - _LONGEST_SHOWN, 'more character')}"
+        text = to_text(look.abridged(value, _LONGEST_SHOWN)) if value != "" else '""'
         lines = harmless(text).split("\n")
         yield f"    {paint(look.one_line(key) + ':', 'cyan')} {lines[0] if len(lines) == 1 else ''}"
         yield from (f"      {paint('│', 'dim')} {line}" for line in (lines if len(lines) > 1 else ()))

@@ -11,6 +11,7 @@ from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import Question
 from agentrun.schemas.values import JsonObject, to_json
 
+_LONG: Final = 200
 _FIELD_TYPES: Final = ("string", "number", "integer", "boolean")
 _FIELD_KEYWORDS: Final = ("type", "enum", "description", "minimum", "maximum", "minLength", "maxLength")
 
@@ -19,7 +20,9 @@ def form_for(question: Question) -> types.ElicitRequestFormParams:
     if question.kind != "answer":
         # It has no default, so that a client which accepts forms unseen approves nothing.
         name, field = "approve", {"type": "boolean", "title": "Approve"}
-        message = f"{question.text}\n{to_json(question.call.params)}"
+        # A client may cut a long message, so long values come last.
+        params = dict(sorted(question.call.params.items(), key=lambda item: len(to_json(item[1])) > _LONG))
+        message = f"{question.text}\n{to_json(params)}"
     else:
         as_json = {"type": "string", "description": f"JSON that fits {to_json(question.schema)}"}
         name, field, message = "answer", _field(question.schema) or as_json, question.text

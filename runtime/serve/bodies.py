@@ -48,6 +48,8 @@ class Asked(Body):
     call: str
     tool: str
     params: JsonObject
+    scopes: list[str]
+    """The paths of the data that the Call may see besides its parameters."""
     reasoning: str | None
     value_schema: JsonObject
     """Of the answer, or else of the parameters."""

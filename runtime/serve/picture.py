@@ -146,6 +146,7 @@ def _asked(key: str, question: Question) -> Asked:
         call=call.id,
         tool=call.tool,
         params=call.params,
+        scopes=list(call.scopes),
         reasoning=call.reasoning,
         value_schema=question.schema,
     )
