@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,6 @@ from agentrun.runtime.cli import streams
 
 _END: Final = "\0end of capture\0"
 _LONGEST_LINE: Final = 65_536
-_ESCAPES: Final = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 class Capture:
@@ -46,7 +44,7 @@ class Capture:
 
 def _as_seen(line: str) -> str:
     """What a terminal would be left showing of it."""
-    return _ESCAPES.sub("", line).rstrip("\r").rpartition("\r")[2]
+    return streams.without_sequences(line).rstrip("\r").rpartition("\r")[2]
 
 
 @contextmanager

@@ -101,6 +101,7 @@ def main() -> NoReturn:
     gc.freeze()  # What has been imported is no garbage, and looking through it at the exit takes a while.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     streams.use_utf8()
+    streams.escape_what_is_printed()
     words = sys.argv[1:]
     # It is looked for here, so that it also covers a mistake in the rest of the command.
     if "--log-format=json" in words or ("--log-format", "json") in pairwise(words):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Final
 
 from agentrun.runtime.batch.batch import Batch
 from agentrun.runtime.batch.tally import Tally
+from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import Driving
 from agentrun.runtime.cli.logs import log_line
 from agentrun.runtime.launch.job import Job
@@ -76,8 +77,9 @@ class Progress:
         from rich.live import Live
 
         if self._live is None:
-            self._live = Live(console=Console(file=sys.stderr), auto_refresh=False, transient=True)
+            self._live = Live(console=Console(file=streams.messages()), auto_refresh=False, transient=True)
             self._live.start()
+            streams.escape_what_is_printed()  # The bar has put its own streams in place, until it stops.
         self._live.update(bar, refresh=True)
 
 

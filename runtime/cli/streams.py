@@ -16,6 +16,8 @@ from agentrun.schemas.errors import Problem
 from agentrun.schemas.values import Json, to_text
 
 _CONTROL: Final = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PAINT: Final = re.compile(r"(\x1b\[(?:[012]|3[1-6])m)")
+_SEQUENCE: Final = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 def use_utf8() -> None:
@@ -28,8 +30,48 @@ def use_utf8() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
 
 
+class _EscapedText:
+    """A terminal, for text that others print: activities, their libraries, Python's warnings and tracebacks."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.unescaped = stream
+
+    def write(self, text: str) -> int:
+        # A carriage return is let through, for progress bars.
+        self.unescaped.write("\r".join(map(harmless, without_sequences(text).split("\r"))))
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.unescaped, name)
+
+
+class _EscapedBytes(io.BufferedWriter):
+    """A terminal, for results that are written as whole lines of UTF-8."""
+
+    def write(self, data: Any) -> int:
+        super().write(harmless(bytes(data).decode(errors="replace").replace("\r\n", "\n")).encode())
+        return len(data)
+
+
+def escape_what_is_printed() -> None:
+    """Make `print` harmless wherever it reaches a terminal."""
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)).isatty() and not isinstance(stream, _EscapedText):
+            setattr(sys, name, _EscapedText(stream))
+
+
 @cache
 def results() -> BinaryIO:
+    """Where results go. A pipe or a file gets them exactly, and a terminal with control characters escaped."""
+    real = _standard_output()
+    return _EscapedBytes(io.FileIO(real.fileno(), "w", closefd=False)) if real.isatty() else real
+
+
+@cache
+def _standard_output() -> BinaryIO:
     """The real standard output. From the first use on, what plans and their child processes print misses it."""
     sys.stdout.flush()
     real = os.fdopen(os.dup(1), "wb")
@@ -45,22 +87,21 @@ def messages() -> TextIO:
 
 
 def print_result(value: Json) -> None:
-    text = to_text(value)
-    _print(harmless(text.replace("\r\n", "\n")) if results().isatty() else text)
+    _print(to_text(value), results())
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    """A result that is drawn for people. The lines may be painted, so their data must be harmless already."""
-    text = "\n".join(lines)
-    _print(text if has_colour(results()) else click.unstyle(text))
+    """Print a result that is drawn for people. The lines may be painted, and any other control is escaped."""
+    text, output = _only_painted("\n".join(lines)), _standard_output()
+    _print(text if has_colour(output) else click.unstyle(text), output)
 
 
-def _print(text: str) -> None:
+def _print(text: str, output: BinaryIO) -> None:
     try:
-        results().write((text if text.endswith("\n") else f"{text}\n").encode(errors="replace"))
-        results().flush()
+        output.write((text if text.endswith("\n") else f"{text}\n").encode(errors="replace"))
+        output.flush()
     except OSError:
-        discard(results().fileno())
+        discard(output.fileno())
         raise
 
 
@@ -75,6 +116,15 @@ def discard(*descriptors: int) -> None:
 def harmless(text: str) -> str:
     """Text from a model or a file must not steer the terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def without_sequences(text: str) -> str:
+    """Text without the sequences that set colours and move the cursor."""
+    return _SEQUENCE.sub("", text)
+
+
+def _only_painted(text: str) -> str:
+    return "".join(part if index % 2 else harmless(part) for index, part in enumerate(_PAINT.split(text)))
 
 
 def paint(text: str, style: str) -> str:
@@ -129,8 +179,11 @@ class Channel:
                     self.write("\n".join(held))
 
     def _show(self, painted: str) -> None:
+        stream = sys.stderr.unescaped if isinstance(sys.stderr, _EscapedText) else sys.stderr
+        if stream.closed:  # An activity has closed it.
+            stream = messages()
         try:
-            click.echo(painted, file=sys.stderr, color=has_colour(sys.stderr))
+            click.echo(_only_painted(painted), file=stream, color=has_colour(stream))
         except OSError:
             discard(2, *([1] if sys.stdout is sys.stderr else []))
 

@@ -1,5 +1,9 @@
 """What a person sees and types."""
 
+import json
+
+import pytest
+
 from tests.command import ROOT
 from tests.terminal import Terminal
 
@@ -52,3 +56,54 @@ def test_the_live_view_shows_a_call_while_it_runs_and_no_value_steers_the_termin
         terminal.type("\x03")
         assert terminal.status() == 130
     assert "\x1b]" not in terminal.raw and "\x1b[31m" not in terminal.raw
+
+
+STEERING = "<\x1b]0;title\x07\x9b2J\u202e\x1b[8m>"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["plan.yaml"],
+        ["plan.yaml", "-q"],
+        ["plan.yaml", "-vv", "--json"],
+        ["plan.yaml", "--each", "rows.jsonl"],
+        ["plan.yaml", f"--{STEERING}"],
+        ["show"],
+        ["runs"],
+        ["export", "RUN"],
+        ["graph", "plan.yaml"],
+        ["explain", "agent.yaml"],
+        ["test", "plan.yaml"],
+        ["memory", "list"],
+    ],
+    ids=lambda words: ascii(" ".join(words)),
+)
+def test_every_command_escapes_control_characters_on_a_terminal(shell, words):
+    code = """
+        import time, warnings
+        from agentrun import Activity
+
+        @Activity.register
+        def echo(text: str) -> str:
+            time.sleep(0.3)  # A batch's bar is drawn by then.
+            print(text)
+            warnings.warn(text)
+            return text
+    """
+    call = {"_tool": "echo", "text": STEERING, "_outputPath": "†state.it"}
+    files = {
+        "tools.py": code,
+        "plan.yaml": {"name": STEERING, "imports": ["tools.py"], "plan": [call], "return": "†state.it"},
+        "plan.test.yaml": {"cases": [{"name": STEERING, "output": "other"}]},
+        "agent.yaml": {"instructions": STEERING, "output": "string"},
+        "rows.jsonl": {},
+    }
+    shell.write({name: json.dumps(it) if isinstance(it, dict) else it for name, it in files.items()})
+    piped = shell("plan.yaml", "--json").json
+    assert piped["output"] == STEERING
+    shell("memory", "add", "notes", STEERING)
+    with Terminal(shell, *(piped["id"] if word == "RUN" else word for word in words)) as terminal:
+        terminal.status()
+    assert "0;title" in terminal.raw
+    assert not [part for part in ("\x1b]", "\x07", "\x9b", "\u202e", "\x1b[8m") if part in terminal.raw]
