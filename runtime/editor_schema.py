@@ -3,6 +3,7 @@
 import ast
 import inspect
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from textwrap import dedent
 from typing import Any, Final
@@ -175,7 +176,7 @@ def _if_is(key: str, value: str, then: JsonObject) -> JsonObject:
 
 
 def _parameters_of(tool: Tool) -> JsonObject:
-    parameters = tool.open_parameters
+    parameters = replace(tool, withheld=frozenset()).open_parameters  # A plan's own Call may pass those.
     properties = {key: _parameter(schema_at(parameters, (key,))) for key in keys_of(parameters)}
     # A delegate's scopes may supply what a Call leaves out.
     needed = [] if tool.is_delegate else parameters.get("required", [])

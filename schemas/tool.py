@@ -42,6 +42,10 @@ class Tool:
     group: str | None = None
     keywords: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
+    withheld: frozenset[str] = frozenset()
+    """The parameters that only a plan's own Call may pass, such as those that `functools.partial` has bound."""
+    presets: JsonObject = field(default_factory=dict, repr=False)
+    """The values that those have when a Call leaves them out. They are part of its key, and never shown."""
 
     @staticmethod
     def register(name: str, schema: object) -> None:
@@ -69,8 +73,8 @@ class Tool:
 
     @cached_property
     def open_parameters(self) -> JsonObject:
-        """The schema of the parameters that aren't bound, which is all that a model is told."""
-        if not self.bind:
+        """The schema of the parameters that are neither bound nor withheld, which is all that a model is told."""
+        if not self.bind and not self.withheld:
             return self.parameters
         return self.parameters | {
             "properties": self.unbound(self.parameters.get("properties", {})),
@@ -84,7 +88,9 @@ class Tool:
         return merge(self.parameters, {"properties": bound}) if bound else self.parameters
 
     def unbound(self, params: JsonObject) -> JsonObject:
-        return {key: value for key, value in params.items() if key not in self.bind}
+        return {
+            key: value for key, value in params.items() if key not in self.bind and key not in self.withheld
+        }
 
     @cached_property
     def parameter_validator(self) -> Validator:

@@ -15,7 +15,7 @@ from agentrun.schemas.events import CallStarted
 from agentrun.schemas.outcome import Failure, Outcome
 from agentrun.schemas.result import Question
 from agentrun.schemas.short import read_schema
-from agentrun.schemas.values import MISSING, JsonObject, equal, overlap, to_json, value_at
+from agentrun.schemas.values import MISSING, JsonObject, equal, overlap, spell, to_json, value_at
 
 if TYPE_CHECKING:
     from agentrun.runtime.core.frame import Frame
@@ -49,6 +49,8 @@ class Invocation:
 
     async def perform(self) -> Outcome:
         node, tool, record = self.node, self.tool, self.node.record
+        if tool.withheld and node.call.by_model:
+            self._refuse_withheld()
         self._take(self.params)
         identity: list[object] = [
             record.turn,
@@ -57,7 +59,7 @@ class Invocation:
             self.round,
             tool.name,
             self.scoped,
-            self.params,
+            tool.presets | self.params if tool.presets else self.params,
         ]
         if tool.is_latent:
             identity += [tool.description, tool.parameters, tool.output, tool.examples, self._alternatives()]
@@ -81,6 +83,13 @@ class Invocation:
             return self._checked(Outcome(node.call.inline))
         return await self._ask_model()
 
+    def _refuse_withheld(self) -> None:
+        """The schema that the model was given has refused them already, unless it takes any parameter."""
+        tool = self.tool
+        if tool.parameters.get("additionalProperties") is not False:
+            for key in sorted(tool.withheld & self.params.keys() - tool.bind.keys()):
+                raise Failure("BadParameters", f"`{tool.name}` doesn't take `{key}` from a model")
+
     def _take(self, params: JsonObject) -> None:
         tool, call = self.tool, self.node.call
         if tool.is_delegate and "input" in self.scoped:
@@ -101,6 +110,7 @@ class Invocation:
             record.instance,
             record.reasoning,
             self.node.call.by_model,
+            tuple(map(spell, self.node.call.scopes)),
         )
 
     def _checked(self, outcome: Outcome) -> Outcome:

@@ -5,19 +5,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Final, TypeAlias
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from agentrun.acts.call import PlannedCall
 from agentrun.acts.instancing import instances_in
 from agentrun.acts.tool import allows_inline_results, tools_in
 from agentrun.acts.variables import Template
+from agentrun.schemas.conversion import VALIDATOR_FAULTS, describe_invalid
 from agentrun.schemas.messages import Advisor, Data, Message, Meta, MetaMessage
 from agentrun.schemas.plan_file import PlanFile
 from agentrun.schemas.registry import Registry
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.validation import Validator, with_defaults
-from agentrun.schemas.values import Json, JsonObject, merge, spell, to_compact_json
+from agentrun.schemas.values import Json, JsonObject, merge, to_compact_json
 
 ROOT: Final = "."
 """The address of the plan that was loaded. Its delegates' addresses are relative to its folder."""
@@ -123,10 +124,8 @@ class Program:
         """A type's own validators may refuse what its schema allows."""
         try:
             self.typed(output)
-        except ValidationError as error:
-            return "; ".join(
-                f"{spell(('output', *fault['loc']))}: {fault['msg']}" for fault in error.errors()
-            )
+        except VALIDATOR_FAULTS as error:
+            return describe_invalid(error, "output")
         return None
 
     @cached_property

@@ -6,7 +6,7 @@ import logging
 import math
 import random
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
 from dataclasses import replace
 from typing import Any
@@ -17,17 +17,18 @@ import anyio.to_thread
 from agentrun.acts.output import CATCHING_KEYS
 from agentrun.runtime.core.effects import RunActivity
 from agentrun.runtime.core.program import Program
-from agentrun.runtime.engine.secrets import masked, revealed
+from agentrun.runtime.engine.iterators import collected, drained, unusable
+from agentrun.runtime.engine.secrets import masked, masked_message, revealed
 from agentrun.runtime.models.budget import Budget
 from agentrun.runtime.signatures import signature_of
 from agentrun.schemas.activity import ActivityError
 from agentrun.schemas.call import Branch, Call
-from agentrun.schemas.conversion import to_plain
+from agentrun.schemas.conversion import text_of, to_plain
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.messages import Data
 from agentrun.schemas.outcome import Failure, Outcome, back_off
 from agentrun.schemas.tool import Tool
-from agentrun.schemas.values import Json
+from agentrun.schemas.values import Json, JsonObject
 
 log = logging.getLogger("agentrun")
 
@@ -115,13 +116,13 @@ class Activities:
                 outcome = self._outcome_of(await self._call(effect, tool, on_start), tool)
         except Fatal:
             raise
-        except (Exception, SystemExit, asyncio.CancelledError) as raised:
-            if isinstance(raised, asyncio.CancelledError) and _is_being_cancelled():
+        except BaseException as raised:
+            if _stops_the_run(raised):
                 raise
             error = _sole(raised)
             if not self._secret_names:  # A traceback isn't masked.
                 log.debug("%s (%s) failed", effect.call.id, tool.name, exc_info=error)
-            outcome, wait = Outcome(error=masked(_described(error), self._secret_names)), _wait_after(error)
+            outcome, wait = Outcome(error=self._described(error)), _wait_after(error)
         outcome.started = started
         return outcome, wait
 
@@ -132,20 +133,34 @@ class Activities:
         if on_start:
             on_start()
         if effect.timeout is None:
-            return await (function() if signature.is_async else self._in_thread(function))
+            return await self._result_of(function, signature.is_async)
         with anyio.move_on_after(effect.timeout):
-            return await (function() if signature.is_async else self._in_thread(function))
+            return await self._result_of(function, signature.is_async)
         raise TimeoutError(f"no result within {effect.timeout:g} s")
 
+    async def _result_of(self, function: Callable[[], Any], is_async: bool) -> Any:
+        result = function() if is_async else await self._in_thread(function)
+        if inspect.isawaitable(result):
+            result = _with_iterators_read(await result)
+        return await collected(result) if isinstance(result, AsyncIterator) else result
+
     async def _in_thread(self, function: Callable[[], Any]) -> Any:
-        result = await anyio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=self._threads)
-        return await result if inspect.isawaitable(result) else result
+        def run() -> tuple[Any, BaseException | None]:
+            try:
+                return _with_iterators_read(function()), None
+            except BaseException as error:  # Through a future, a GeneratorExit would close the awaiting task.
+                return None, error
+
+        result, error = await anyio.to_thread.run_sync(run, abandon_on_cancel=True, limiter=self._threads)
+        if error is not None:
+            raise error
+        return result
 
     def _outcome_of(self, result: object, tool: Tool) -> Outcome:
         if isinstance(result, Data):
-            return Outcome(self._plain(result.data), form="data", target=result.kind)
+            return Outcome(self._plain(result.data), form="data", target=self._plain(result.kind))
         if isinstance(result, Branch):
-            outcome = Outcome(self._plain(result.value), form="branch", target=str(result.name))
+            outcome = Outcome(self._plain(result.value), form="branch", target=self._plain(str(result.name)))
         else:
             outcome = Outcome(self._plain(result))
         is_an_error = outcome.target and CATCHING_KEYS.intersection(outcome.target.split("."))
@@ -161,13 +176,33 @@ class Activities:
         try:
             plain = to_plain(value)
         except ValueError as error:
-            raise Failure("BadResult", f"the result can't be used: {error}") from None
+            raise unusable(error) from None
         return masked(plain, self._secret_names) if self._secret_names else plain
+
+    def _described(self, error: BaseException) -> JsonObject:
+        failure = error if isinstance(error, Failure) else _failure_for(error)
+        return failure.as_json() | {"message": masked_message(failure.message, self._secret_names)}
+
+
+def _with_iterators_read(result: Any) -> Any:
+    return replace(result, value=drained(result.value)) if isinstance(result, Branch) else drained(result)
+
+
+def _stops_the_run(error: BaseException) -> bool:
+    """Whether it is an interrupt or a cancellation. Anything else that an activity raises fails only its Call."""
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(_stops_the_run, error.exceptions))
+    if isinstance(error, asyncio.CancelledError | GeneratorExit):
+        return _is_being_cancelled()
+    return isinstance(error, KeyboardInterrupt)
 
 
 def _is_being_cancelled() -> bool:
     """An activity may also raise CancelledError by itself, as when it awaits a task that it has cancelled."""
-    task = asyncio.current_task()
+    try:
+        task = asyncio.current_task()
+    except RuntimeError:  # Its loop has gone, and the coroutine is being closed.
+        return True
     return task is None or task.cancelling() > 0
 
 
@@ -177,16 +212,13 @@ def _sole(error: BaseException) -> BaseException:
     return error
 
 
-def _described(error: BaseException) -> Json:
-    if isinstance(error, Failure):
-        return error.as_json()
+def _failure_for(error: BaseException) -> Failure:
     status = (
         error.status
         if isinstance(error, ActivityError)
         else getattr(getattr(error, "response", None), "status_code", None)
     )
-    message = str(error).encode(errors="replace").decode()
-    return Failure(type(error).__name__, message, status if isinstance(status, int) else None).as_json()
+    return Failure(type(error).__name__, text_of(error), status if isinstance(status, int) else None)
 
 
 def _wait_after(error: BaseException) -> float | None:

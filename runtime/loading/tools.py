@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from typing import Any, Final
 
 from agentrun.acts.advisor import CONSULT
@@ -15,6 +17,7 @@ from agentrun.runtime.loading.source import Source, checked_model
 from agentrun.runtime.signatures import signature_of
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Mistake, suggest
+from agentrun.schemas.messages import PlanMessage
 from agentrun.schemas.plan_file import CallOptions, ToolOptions, keys_for, read_leniently
 from agentrun.schemas.shapes import clash, keys_of, schema_at, types_of
 from agentrun.schemas.short import is_python_type, read_schema, schema_of
@@ -188,9 +191,11 @@ class ToolReader:
             self.source.refuse_if_fetched("run activities", at)
         try:
             signature = signature_of(activities[name])
-            takes = signature.parameters
         except Mistake as mistake:
             raise Mistake(f"the activity `{name}` can't be used: {mistake.message}", mistake.hint) from None
+        declared = keys_of(tool.parameters)
+        inputs = signature.inputs({*declared, *tool.bind, *self._keys_passed.get(tool.name, ())})
+        takes = inputs.schema
         if tool.parameters:
             _check_takes(tool, takes, f"the activity `{name}`")
         return replace(
@@ -198,8 +203,20 @@ class ToolReader:
             activity="" if tool.name in self.forced_latent else name,
             description=tool.description or signature.description,
             parameters=_with_bound(tool, takes),
+            withheld=inputs.withheld.difference(declared),
+            presets={} if tool.parameters else inputs.presets,
             output=signature.output if tool.output is None else tool.output,
         )
+
+    @cached_property
+    def _keys_passed(self) -> dict[str, set[str]]:
+        """The names of the parameters that the plan's own Calls pass, by Tool."""
+        plans = [message.plan for message in self.program.context if isinstance(message, PlanMessage)]
+        passed: dict[str, set[str]] = {}
+        for call in chain(self.program.file.plan or (), *plans):
+            if isinstance(call, dict):
+                passed.setdefault(str(call.get("_tool")), set()).update(key for key in call if key[:1] != "_")
+        return passed
 
     def _checked(self, tool: Tool, at: Position) -> Tool:
         """Report what is wrong with its own values once, here, and not at each Call."""

@@ -24,7 +24,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import SessionNotFoundError
 from pydantic import ValidationError
 
-from agentrun.runtime.engine.secrets import masked
+from agentrun.runtime.engine.secrets import masked, masked_message
 from agentrun.runtime.mcp.process import running
 from agentrun.runtime.mcp.settings import Settings
 from agentrun.schemas.mcp import McpServer
@@ -99,10 +99,11 @@ class Link:
 
     def describe(self, cause: str) -> str:
         """Secrets are masked before anything is cut, since half of one would slip through."""
-        noise, cause = masked([self._noise.decode(errors="replace"), cause], self.settings.secret_names)
+        noise = masked(self._noise.decode(errors="replace"), names := self.settings.secret_names)
         lines = [line for line in noise[-_MOST_SHOWN:].splitlines() if line.strip()][-_LINES_SHOWN:]
         said = "".join(f"\n    {line.rstrip()}" for line in lines)
-        return f"the MCP server `{self.server.name}` {cause}" + (said and f". It last said:{said}")
+        told = masked_message(cause + (said and f". It last said:{said}"), names)
+        return f"the MCP server `{self.server.name}` {told}"
 
     async def _call(self, tool: str, params: JsonObject) -> types.CallToolResult:
         assert self._client

@@ -4,6 +4,7 @@ from typing import Final
 
 from mcp import types
 
+from agentrun.runtime.signatures.parameters import public_name
 from agentrun.schemas.definitions import AsIs, map_subschemas
 from agentrun.schemas.errors import Mistake
 from agentrun.schemas.short import read_schema
@@ -20,11 +21,8 @@ def parameters_of(listed: JsonObject) -> tuple[JsonObject, dict[str, str]]:
     """The schema, and the server's names for the parameters that had to be renamed."""
     schema: JsonObject = {"type": "object", "properties": {}} | (_read(listed) or {})
     names = {key: key for key in [*schema["properties"], *schema.get("required", ())]}
-    for key in [key for key in names if key.startswith("_")]:  # A Call keeps such names for itself.
-        name = key.lstrip("_") or "value"
-        while name in names.values():
-            name += "_"
-        names[key] = name
+    for key in list(names):
+        names[key] = public_name(key, names.values())
     schema["properties"] = {names[key]: part for key, part in schema["properties"].items()}
     if "required" in schema:
         schema["required"] = [names[key] for key in schema["required"]]

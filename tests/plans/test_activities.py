@@ -1,6 +1,7 @@
 import time
 from dataclasses import dataclass
 from datetime import date
+from itertools import repeat
 
 import anyio
 import pytest
@@ -74,7 +75,45 @@ def test_a_rate_spaces_the_calls_out(bench):
     assert max(bench.output(plan)["at"]) - began >= 0.15
 
 
-@pytest.mark.parametrize("result", [object(), b"\xff"])
+class Abort(BaseException):
+    pass
+
+
+class Unprintable(Exception):
+    def __str__(self):
+        raise RuntimeError
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(
+    "error",
+    [
+        Abort(),
+        GeneratorExit(),
+        SystemExit(0),
+        Unprintable(),
+        BaseExceptionGroup("two", [Abort(), KeyError()]),
+    ],
+    ids=lambda error: type(error).__name__,
+)
+def test_whatever_an_activity_raises_fails_only_its_call(bench, error, is_async):
+    def fail():
+        raise error
+
+    async def fail_later():
+        await anyio.lowlevel.checkpoint()
+        fail()
+
+    Activity.register("fail", fail_later if is_async else fail)
+    caught = bench.output("plan: [{_tool: fail, _outputPath: †state.it || †state.error}]")
+    assert caught["error"]["type"] == type(error).__name__
+
+
+@pytest.mark.parametrize(
+    "result",
+    [object(), b"\xff", 10**5000, {1: "a", "1": "b"}, repeat("x" * 9999), {"rows": [repeat("x" * 9999)]}],
+    ids=["object", "bytes", "digits", "keys", "endless", "endless inside"],
+)
 def test_a_result_that_is_not_json_fails_its_call(bench, result):
     Activity.register("odd", lambda: result)
     assert "BadResult" in bench.failure("plan: [{_tool: odd}]")

@@ -1,4 +1,7 @@
+import base64
+import html
 import json
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -39,6 +42,68 @@ def test_a_secret_is_masked_inside_text_and_in_keys(bench):
 def test_masking_starts_at_eight_characters(bench, monkeypatch, secret, output):
     monkeypatch.setenv("TOKEN", secret)
     assert bench.output("plan: [{_tool: note, value: †secret.TOKEN, _outputPath: †state.a}]") == {"a": output}
+
+
+ODD = ' k9/Zq+"é&<\\ Xw7=Lm4\nRt8_Pv2?Hs6\n'
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        str.strip,
+        quote,
+        quote_plus,
+        lambda key: quote(quote(key, safe="")),
+        json.dumps,
+        lambda key: json.dumps(json.dumps(key)).replace("/", "\\/"),
+        repr,
+        lambda key: repr(key.encode()),
+        html.escape,
+        lambda key: key.replace("\n", "\r\n"),
+        *(
+            lambda key, user=user: base64.b64encode(f"{user}:{key.strip()}".encode()).decode()
+            for user in ("a", "ab", "abc")
+        ),
+    ],
+)
+def test_a_trimmed_escaped_or_encoded_copy_is_masked(bench, monkeypatch, spelled):
+    monkeypatch.setenv("TOKEN", ODD)
+    Activity.register("leak", lambda key: spelled(key))
+    output = bench.output("plan: [{_tool: leak, key: †secret.TOKEN, _outputPath: †state.it}]")["it"]
+    assert "[secret TOKEN]" in output
+    assert len(output.replace("[secret TOKEN]", "")) < 16
+
+
+@pytest.mark.parametrize(
+    "cut", [lambda key: key[:20], lambda key: key[5:-5].upper(), lambda key: f"{key[:6]}...{key[-5:]}"]
+)
+def test_a_piece_of_a_secret_is_masked_in_an_error(bench, monkeypatch, cut):
+    monkeypatch.setenv("TOKEN", "sk-4f9a8c7e1b2d6053aa71ce")
+
+    @Activity.register
+    def leak(key: str):
+        raise ValueError(f"bad key {cut(key)}")
+
+    failure = bench.failure("plan: [{_tool: leak, key: †secret.TOKEN}]")
+    assert failure.replace("...[secret TOKEN]", "") == "ValueError: bad key [secret TOKEN]"
+
+
+def test_a_secret_that_a_built_in_tool_quotes_and_cuts_is_masked(bench, monkeypatch):
+    monkeypatch.setenv("TOKEN", "sk-" + "9a8c7e" * 20)
+    bench.write({"a.txt": "text"})
+    assert "9a8c" not in bench.failure(
+        "plan: [{_tool: std.edit_file, path: a.txt, old: †secret.TOKEN, new: b}]"
+    )
+
+
+def test_the_keys_in_a_secret_url_are_masked_and_its_plain_words_are_not(bench, monkeypatch):
+    monkeypatch.setenv(
+        "TOKEN", "https://ada:Pass%40word1@shop.test/subscriptions/T0AB12CD34EF?sig=99ff00aa11bb"
+    )
+    basic = base64.b64encode(b"ada:Pass@word1").decode()
+    Activity.register("leak", lambda key: ["shop.test/subscriptions/T0AB12CD34EF", "99ff00aa11bb", basic])
+    output = bench.output("plan: [{_tool: leak, key: †secret.TOKEN, _outputPath: †state.it}]")
+    assert output["it"] == ["shop.test/subscriptions/[secret TOKEN]", "[secret TOKEN]", "[secret TOKEN]"]
 
 
 def test_a_secret_that_does_not_fit_its_parameter_is_not_quoted(bench):
