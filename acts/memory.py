@@ -1,15 +1,13 @@
 """The Memory Act: which records may be loaded, which of those are worth it, and how they are shown."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from itertools import accumulate
-from math import lcm
 from typing import Final
 
+from agentrun.acts.knapsack import best_set
 from agentrun.schemas.errors import some_of
 from agentrun.schemas.memory import MemorySettings, Record, StoredRecord
 from agentrun.schemas.values import to_json
@@ -82,7 +80,8 @@ class Offer:
 def offer(record: Record, settings: MemorySettings, count_tokens: Callable[[str], int]) -> Offer:
     """Numbers count as the decimals that were written, so that 0.1 + 0.2 doesn't beat 0.3."""
     tokens = count_tokens(_line(record)) if record.tokens is None else record.tokens
-    return Offer(record, tokens, _net_value(record.p, record.value, settings.token_price, tokens))
+    price = settings.token_price if record.subject is None else 0  # A revocation is never too dear to show.
+    return Offer(record, tokens, _net_value(record.p, record.value, price, tokens))
 
 
 @lru_cache(maxsize=4096)
@@ -91,13 +90,24 @@ def _net_value(p: float, value: float, price: float, tokens: int) -> Fraction:
 
 
 def choose(offers: Sequence[Offer], budget: int) -> list[Offer]:
-    """A model sets the value of its own notes, so they compete only for the room that people's records leave."""
+    """Authority goes first, then people's other records. A model values its own notes, so those come last."""
     chosen: list[Offer] = []
-    for by_model in (False, True):
-        rivals = _distinct([each for each in offers if is_models(each.record) == by_model], chosen)
+    for rank in sorted({_rank(each.record) for each in offers}):
+        rivals = _distinct([each for each in offers if _rank(each.record) == rank], chosen)
         room = budget - sum(each.tokens for each in chosen)
         chosen += [rivals[index] for index in best_set([(each.tokens, each.net) for each in rivals], room)]
     return chosen
+
+
+def _rank(record: Record) -> tuple[bool, bool]:
+    return record.subject is None, is_models(record)
+
+
+def authority_left_out(offers: Sequence[Offer], chosen: Sequence[Offer]) -> list[Record]:
+    """The current authority that is worth loading, but for which the budget had no room."""
+    said = {(each.record.text, each.record.subject) for each in chosen}
+    wanted = (each.record for each in offers if each.record.subject is not None and each.net > 0)
+    return [record for record in wanted if (record.text, record.subject) not in said]
 
 
 def _distinct(offers: Sequence[Offer], chosen: Sequence[Offer]) -> list[Offer]:
@@ -111,54 +121,15 @@ def _distinct(offers: Sequence[Offer], chosen: Sequence[Offer]) -> list[Offer]:
     return list(best.values())
 
 
-def best_set(items: Sequence[tuple[int, Fraction]], budget: int) -> list[int]:
-    """The indexes of the (size, value) items with the greatest total value that fit. Earlier ones win a tie."""
-    useful = [index for index, (size, value) in enumerate(items) if value > 0 and size <= budget]
-    if sum(items[index][0] for index in useful) <= budget:
-        return useful
-    free, rivals = [index for index in useful if not items[index][0]], _contenders(items, useful, budget)
-    # Each item gets one bit below its value. That settles ties, and the best total then spells out its own set.
-    scale = lcm(*(items[index][1].denominator for index in rivals)) << len(rivals)
-    bits = {index: 1 << place for place, index in enumerate(reversed(rivals))}
-    total = _best_total([(items[i][0], int(items[i][1] * scale) + bits[i]) for i in rivals], budget)
-    return sorted([*free, *(index for index in rivals if total & bits[index])])
-
-
-def _contenders(items: Sequence[tuple[int, Fraction]], indexes: Sequence[int], budget: int) -> list[int]:
-    """Of the items of one size, only as many as fit can be chosen, and those are the most valuable."""
-    by_size: defaultdict[int, list[int]] = defaultdict(list)
-    for index in sorted(indexes, key=lambda index: (float(items[index][1]), items[index][1]), reverse=True):
-        by_size[items[index][0]].append(index)
-    return sorted(index for size, alike in by_size.items() if size for index in alike[: budget // size])
-
-
-def _best_total(items: list[tuple[int, int]], budget: int) -> int:
-    """Takes the items in order of density, and keeps only the partial sets that might still be the best."""
-    items.sort(key=lambda item: Fraction(item[1], item[0]), reverse=True)
-    sizes, values = ([0, *accumulate(column)] for column in zip(*items, strict=True))
-    items.append((1, 0))
-    best, states = 0, [(0, 0)]
-    for done, (size, value) in enumerate(items[:-1], 1):
-        grown = [(used + size, total + value) for used, total in states if used + size <= budget]
-        rivals, states, lighter = sorted(states + grown), [], -1
-        for used, total in rivals:
-            if total <= lighter:
-                continue
-            lighter, reach = total, sizes[done] + budget - used
-            stop = bisect_right(sizes, reach) - 1
-            greedy = total + values[stop] - values[done]
-            best = max(best, greedy)
-            # No set can do better than to fill the last gap with a slice of the next item.
-            if (reach - sizes[stop]) * items[stop][1] > (best - greedy) * items[stop][0]:
-                states.append((used, total))
-    return best
-
-
-def render(records: Iterable[Record], unknown_subjects: Sequence[str]) -> str:
+def render(records: Iterable[Record], unknown_subjects: Sequence[str], left_out: Sequence[Record]) -> str:
     sections: dict[str, list[str]] = defaultdict(list)
-    for record in sorted(records, key=lambda record: (record.subject is None, is_models(record))):
+    for record in sorted(records, key=_rank):
         sections[_heading(record)].append(_line(record))
     lines = [line for heading, lines in sections.items() for line in (heading, *lines)]
+    if subjects := list(dict.fromkeys(f"{record.subject} {record.version}" for record in left_out)):
+        lines.append(
+            f"For {some_of(subjects)}, some current authority didn't fit here. It may overrule what is shown."
+        )
     if unknown_subjects:
         lines.append(
             f"For {some_of(unknown_subjects)}, no current authority was found: the current version is unknown."

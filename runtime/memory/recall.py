@@ -89,7 +89,7 @@ async def recall(message: Memory, request: Request) -> Request:
     records = [offer.record for offer in chosen]
     if here and space:
         space.note_shown(here.run, candidates.authority_behind(records))
-    if text := rules.render(records, candidates.unknown_subjects()):
+    if text := rules.render(records, candidates.unknown_subjects(), rules.authority_left_out(offers, chosen)):
         request = request.with_text(text)
     return rewrite_calls(_explained(request, candidates, offers, chosen), _without_authority)
 
