@@ -1,10 +1,11 @@
 """The Loop Act: what the model is told after a turn, and when turns must stop."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Final
 
 from agentrun.acts.data import attach
 from agentrun.acts.output import Write
+from agentrun.schemas.errors import some_of
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import ErrorMessage
 from agentrun.schemas.request import Request
@@ -18,6 +19,7 @@ EARLIER_RUN: Final = -1
 LOAD: Final = "std.load"
 _LONGEST_REMARK: Final = 4000
 _LONGEST_CARRIED: Final = 8000
+_MOST_UNFINISHED: Final = 40
 
 
 @Handler.register("error")
@@ -74,6 +76,27 @@ def carried(input: Json, history: Sequence[JsonObject]) -> list[JsonObject]:
         elif message["type"] not in ("input", "meta", "state") and "advisors" not in message:
             kept.append(message)
     return [message | {"_turn": EARLIER_RUN} for message in kept]
+
+
+def left_unfinished(records: Sequence[CallRecord], asking: Collection[str]) -> list[JsonObject]:
+    """Tells a later run of the Calls that never ended. Those that are `asking` need a person's word to act."""
+    if not (unfinished := [record for record in records if record.status in ("pending", "waiting")]):
+        return []
+    lines = ["The earlier run stopped before these Calls had ended, and this run won't go on with them:"]
+    lines += [f"- {r.id} ({r.tool}) {_fate(r, r.id in asking)}." for r in unfinished[:_MOST_UNFINISHED]]
+    if (more := len(unfinished) - _MOST_UNFINISHED) > 0:
+        lines.append(f"- and {more} more.")
+    if done := [f"{r.id} ({r.tool})" for r in records if (r.turn, r.status) == (unfinished[0].turn, "done")]:
+        lines.append(f"Done beside them: {some_of(done)}.")
+    return [{"type": "text", "text": "\n".join(lines), "_turn": EARLIER_RUN}]
+
+
+def _fate(record: CallRecord, is_asking: bool) -> str:
+    """A delegate, or a Call with `_each`, may have done a part of its work before it came to wait."""
+    waited = "was waiting for a person, who had not answered"
+    if is_asking or record.started is None:
+        return waited if record.status == "waiting" else "had not started"
+    return "had started, and may have taken effect" + (f". It {waited}" if record.status == "waiting" else "")
 
 
 def _recalled(label: str, value: Json) -> JsonObject:

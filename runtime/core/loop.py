@@ -55,9 +55,11 @@ class Loop:
             if self.answers.is_complete:
                 return self.answers.output
 
-    def conversation(self) -> list[JsonObject]:
+    def conversation(self, unfinished: Sequence[Node]) -> list[JsonObject]:
+        """What a later run is told. `unfinished` are the Calls of a turn that was cut short, as they stand."""
         earlier = [message for message in self.history if message["_turn"] == told.EARLIER_RUN]
         own = [message for message in self.history if message["_turn"] != told.EARLIER_RUN]
+        own += self._report(unfinished, show_calls=True)
         return earlier + told.carried(self.frame.data[None]["input"], own)
 
     async def _check_limits(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from agentrun.acts.meta import next_meta, stamped
 from agentrun.runtime.core.effects import AskPerson
 from agentrun.runtime.core.frame import CallsFailed, Frame
+from agentrun.runtime.core.loop import Loop
 from agentrun.runtime.core.machine import Machine
 from agentrun.runtime.core.program import ROOT, Program
 from agentrun.runtime.core.solutions import read_solution
@@ -69,7 +70,13 @@ class Run:
 
     def conversation(self) -> list[JsonObject]:
         """What a later run is told of this one, if it goes on from it."""
-        return self.root.loop.conversation() if self.root.loop else self.start.history
+        root = self.root
+        if root.loop:
+            return root.loop.conversation(root.graph.nodes if root.graph else ())
+        if self.output is not MISSING or self.start.rows:
+            return self.start.history
+        # Its written plan was cut short or failed. A Loop begins by telling how that stands.
+        return Loop(root, root.data, root.nodes).conversation(())
 
     def result(
         self, usage: Usage, stopped: RunStatus = "waiting", cause: RunError | None = None

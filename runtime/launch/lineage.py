@@ -2,13 +2,17 @@
 
 import re
 
+from agentrun.acts.loop import left_unfinished
 from agentrun.acts.meta import branched
+from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.log import stored_calls
 from agentrun.runtime.journal.runs import find_run
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.launch.job import order_of, refusing_bad_store
 from agentrun.runtime.launch.options import FilePath
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.messages import Meta
+from agentrun.schemas.result import CallRecord, Question
 from agentrun.schemas.values import JsonObject
 
 
@@ -22,11 +26,10 @@ def inheritance(store: FilePath | None, run: str | None, branch: str | None) -> 
         raise PlanError("going on from a run needs the store that holds it")
     with refusing_bad_store(), Store(store, create=False) as opened:
         journal = find_run(opened, run)
-        ended, history = journal.latest("ended"), journal.latest("conversation")
         if order_of(journal).batch is not None:
             raise PlanError(f"the run {journal.id} is a batch, which has no single state to go on from")
-    if ended is None:
-        raise PlanError(Problem(f"the run {journal.id} has no state yet", f"`agentrun resume {journal.id}`"))
+        ended = _last_stop(journal)
+        history = [*(journal.latest("conversation") or ()), *_unfinished_calls(journal, ended)]
     meta = ended["meta"] and Meta.model_validate(ended["meta"])
     if branch is not None:
         if not re.fullmatch(r"[^\W\d][\w-]*", branch):
@@ -34,4 +37,28 @@ def inheritance(store: FilePath | None, run: str | None, branch: str | None) -> 
                 f"a branch's name is letters, digits, `_` and `-`, with a letter first: `{branch}`"
             )
         meta = branched(meta or Meta(), branch)
-    return {"origin": journal.id, "data": {"state": ended["state"]}, "meta": meta, "history": history or []}
+    return {"origin": journal.id, "data": {"state": ended["state"]}, "meta": meta, "history": history}
+
+
+def _last_stop(journal: Journal) -> JsonObject:
+    """State is stored when a run stops, so that of one which is running, or was killed, may be out of date."""
+    ended, is_driven = None, False
+    for entry in journal.entries(["started", "ended", "outcome", "begun"]):
+        if entry.kind in ("started", "ended"):
+            is_driven = entry.kind == "started"
+            ended = ended if is_driven else entry.data
+        elif is_driven:
+            ended = None
+    if ended is None:
+        cause = f"the run {journal.id} has no state yet, since it is running or was killed"
+        raise PlanError(Problem(cause, f"wait for it, or use `agentrun resume {journal.id}`"))
+    return dict(ended)
+
+
+def _unfinished_calls(journal: Journal, ended: JsonObject) -> list[JsonObject]:
+    if ended["status"] == "done":
+        return []
+    calls = stored_calls(journal)
+    records = [CallRecord(**calls[id]) for id in ended["calls"] if calls[id]["parent"] is None]
+    questions = (Question.from_json(stored) for stored in ended["waiting"].values())
+    return left_unfinished(records, {question.call.id for question in questions if question.kind != "repeat"})
