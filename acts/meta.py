@@ -42,6 +42,12 @@ def _is_number(part: str) -> bool:
     return part.isascii() and part.isdigit() and len(part) < 19
 
 
+def branches_after(prefix: str, version: str) -> list[str]:
+    """The branches that a version takes after a prefix of it: `1.2.3.trial.1` takes `trial` after `1.2`."""
+    start = len(prefix.split(".")) if prefix else 1
+    return [part for part in version.split(".")[start:-1] if not part[:1].isdigit()]
+
+
 def raised(version: str) -> str:
     """The version with its last number one higher."""
     parts = version.split(".")

@@ -1,24 +1,26 @@
 """Storing values so that a large one is kept once, wherever it occurs.
 
 A stored value is `{"v": value}`, `{"b": hash}` for a blob, or an object `{"o": …}` or array `{"a": …}` of those.
+A long list or mapping is `{"j": […]}`, pieces that are to be joined.
 """
 
 import json
-import re
-import secrets
-from collections.abc import Callable
+from collections.abc import Collection
 from hashlib import blake2b
 from typing import Final
 from zlib import crc32
 
+from agentrun.runtime.journal.ropes import Rope, joined, slices
 from agentrun.runtime.journal.store import Store
-from agentrun.schemas.values import Json, to_compact_json
+from agentrun.schemas.values import Json, JsonObject, to_compact_json
 
 _LARGEST_INLINE: Final = 512
 _SMALLEST_MEMBER: Final = 64
 """A container whose members are smaller than this on average isn't worth splitting."""
 _MOST_REMEMBERED: Final = 20_000
-_DIGEST: Final = re.compile(r'(?<=")[0-9a-f]{32}(?=")')
+_MOST_MEMBERS: Final = 16
+"""A container with more may be one that grows from run to run, so it is stored as a rope."""
+_LARGEST_JOINT: Final = 200
 
 REWRITTEN: Final = "rewritten"
 """The kind of the event that says that the ones before it were edited."""
@@ -34,12 +36,13 @@ class Packing:
     def __init__(self) -> None:
         self.new_blobs: dict[str, str] = {}
         self._known: dict[str, str] = {}
+        self._latest: dict[str, tuple[list[Json], Rope]] = {}
 
     def pack(self, value: Json) -> str:
         text = to_compact_json(value)
         if len(text) <= _LARGEST_INLINE:
             return f'{{"v":{text}}}'
-        if (packed := self._known.get(digest := _hash(text))) is None:
+        if (packed := self._known.get(digest := _hash(text, b"value"))) is None:
             packed = self._split(value, text)
             if len(packed) > _LARGEST_INLINE:
                 self.new_blobs[digest], packed = packed, f'{{"b":"{digest}"}}'
@@ -47,7 +50,16 @@ class Packing:
         return packed
 
     def _split(self, value: Json, text: str) -> str:
-        if isinstance(value, str) or len(text) < _SMALLEST_MEMBER * len(value):
+        if isinstance(value, list | dict) and len(value) > _MOST_MEMBERS:
+            rope = Rope(self._kept)
+            for piece, piece_text in slices(value):
+                rope.add(self._by_member(piece, piece_text))
+            return rope.packed()
+        return self._by_member(value, text)
+
+    def _by_member(self, value: Json, text: str) -> str:
+        is_large = isinstance(value, list | dict) and len(text) > _LARGEST_INLINE
+        if not is_large or len(text) < _SMALLEST_MEMBER * len(value):
             return f'{{"v":{text}}}'
         if isinstance(value, dict):
             return (
@@ -57,15 +69,26 @@ class Packing:
             )
         return '{"a":[' + ",".join(map(self.pack, value)) + "]}"
 
-    def chain(self, items: list[Json]) -> str | None:
-        """Store a list as links, each pointing to the one before, so that lists with one prefix share it."""
-        link = None
-        for item in items:
-            previous, link = link, _hash(f"{link}:{to_compact_json(item)}")
-            if link not in self._known:
-                self.new_blobs[link] = f'{{"a":[{{"v":{to_compact_json(previous)}}},{self.pack(item)}]}}'
-                self._remember(link, "")
-        return link
+    def chain(self, items: list[Json], series: str) -> str | None:
+        """Store a list in a blob, and give its name. One that extends the last of its `series` is quick to store."""
+        if not items:
+            return None
+        earlier, rope = self._latest.get(series) or ([], Rope(self._kept))
+        if items[: len(earlier)] != earlier:
+            earlier, rope = [], Rope(self._kept)
+        for item in items[len(earlier) :]:
+            rope.add(f'{{"a":[{self.pack(item)}]}}')
+        self._latest[series] = list(items), rope
+        return self._in_blob(f'{{"o":{{"items":{rope.packed()}}}}}')
+
+    def _kept(self, packed: str) -> str:
+        return packed if len(packed) <= _LARGEST_JOINT else f'{{"b":"{self._in_blob(packed)}"}}'
+
+    def _in_blob(self, packed: str) -> str:
+        if (digest := _hash(packed, b"packed")) not in self._known:
+            self.new_blobs[digest] = packed
+            self._remember(digest, "")
+        return digest
 
     def _remember(self, digest: str, packed: str) -> None:
         if len(self._known) > _MOST_REMEMBERED:
@@ -73,8 +96,9 @@ class Packing:
         self._known[digest] = packed
 
 
-def _hash(text: str) -> str:
-    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+def _hash(text: str, kind: bytes) -> str:
+    """A blob's name must settle what it links to, so no name is shared between kinds, or with format 1."""
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=16, person=kind).hexdigest()
 
 
 class Unpacking:
@@ -87,9 +111,20 @@ class Unpacking:
     def unpack(self, text: str) -> Json:
         return self._value(json.loads(text))
 
+    def without(self, text: str, keys: Collection[str]) -> JsonObject:
+        """A mapping less some of its keys, whose blobs are left unread."""
+        ((tag, content),) = (packed := json.loads(text)).items()
+        if tag == "b":
+            return self.without(self._text_of(content), keys)
+        if tag == "o":
+            return {key: self._value(item) for key, item in content.items() if key not in keys}
+        return {key: item for key, item in self._value(packed).items() if key not in keys}
+
     def chain(self, link: str | None) -> list[Json]:
+        if link and isinstance(stored := self._blob(link), dict):
+            return list(stored["items"])
         items = []
-        while link:
+        while link:  # Format 1 has a blob for each item, with the name of the one before.
             link, item = self._blob(link)
             items.append(item)
         return items[::-1]
@@ -100,53 +135,20 @@ class Unpacking:
             return {key: self._value(item) for key, item in content.items()}
         if tag == "a":
             return [self._value(item) for item in content]
+        if tag == "j":
+            return joined([self._value(piece) for piece in content])
         return self._blob(content) if tag == "b" else content
 
     def _blob(self, digest: str) -> Json:
         if digest not in self._blobs:
-            with self._store.faults_explained():
-                row = self._store.db.execute(
-                    "SELECT data, checksum FROM blobs WHERE hash = ?", (digest,)
-                ).fetchone()
-            if row is None or not isinstance(row[0], str) or checksum(digest, row[0]) != row[1]:
-                raise self._store.damaged(f"the value {digest} is missing or changed")
-            self._blobs[digest] = self.unpack(row[0])
+            self._blobs[digest] = self.unpack(self._text_of(digest))
         return self._blobs[digest]
 
-
-def rewrite(store: Store, edit: Callable[[str], str], run: int | None = None) -> set[int]:
-    """In a transaction, edit the packed text of one run or of all. Gives the numbers of the runs that changed."""
-    renamed, changes, parts = _rewrite_blobs(store, edit, run), [], set()
-    events = store.db.execute("SELECT sequence, run, part, kind, key, data, checksum FROM events")
-    for sequence, owner, part, kind, key, data, expected in events:
-        if (new := _relinked(edit(data) if run in (None, owner) else data, renamed)) != data:
-            if checksum(kind, key, data) != expected:
-                raise store.damaged(f"event {sequence} has changed")
-            changes.append((new, checksum(kind, key, new), sequence))
-            parts.add((owner, part))
-    store.db.executemany("UPDATE events SET data = ?, checksum = ? WHERE sequence = ?", changes)
-    nothing = Packing().pack(None)
-    marks = [(*each, REWRITTEN, nothing, checksum(REWRITTEN, "", nothing)) for each in sorted(parts)]
-    store.db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, '', ?, ?)", marks)
-    return {owner for owner, _ in parts}
-
-
-def _rewrite_blobs(store: Store, edit: Callable[[str], str], run: int | None) -> dict[str, str]:
-    """An edited blob gets a new name, or a later value with the old hash would be read as the edited one."""
-    db, renamed = store.db, dict[str, str]()
-    own = {digest for (digest,) in db.execute("SELECT hash FROM blob_uses WHERE run = ?", (run,))}
-    # A blob is written after those that it points to, so one pass in that order reaches them all.
-    for row in db.execute("SELECT rowid FROM blobs ORDER BY rowid").fetchall():
-        digest, data, expected = db.execute("SELECT * FROM blobs WHERE rowid = ?", row).fetchone()
-        if (new := _relinked(edit(data) if run is None or digest in own else data, renamed)) != data:
-            if checksum(digest, data) != expected:
-                raise store.damaged(f"the value {digest} has changed")
-            name = renamed[digest] = secrets.token_hex(16)
-            change = "UPDATE blobs SET hash = ?, data = ?, checksum = ? WHERE rowid = ?"
-            db.execute(change, (name, new, checksum(name, new), *row))
-            db.execute("UPDATE blob_uses SET hash = ? WHERE hash = ?", (name, digest))
-    return renamed
-
-
-def _relinked(packed: str, renamed: dict[str, str]) -> str:
-    return _DIGEST.sub(lambda match: renamed.get(match[0], match[0]), packed) if renamed else packed
+    def _text_of(self, digest: str) -> str:
+        with self._store.faults_explained():
+            row = self._store.db.execute(
+                "SELECT data, checksum FROM blobs WHERE hash = ?", (digest,)
+            ).fetchone()
+        if row is None or not isinstance(row[0], str) or checksum(digest, row[0]) != row[1]:
+            raise self._store.damaged(f"the value {digest} is missing or changed")
+        return row[0]

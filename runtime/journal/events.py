@@ -6,7 +6,9 @@ from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from agentrun.runtime.journal.blobs import Packing, Unpacking, checksum
+from agentrun.runtime.journal.links import roots_of
 from agentrun.runtime.journal.store import Store
+from agentrun.runtime.journal.totals import has_all_events
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.messages import Meta
 from agentrun.schemas.values import Json, to_compact_json
@@ -63,7 +65,7 @@ class Journal:
                 db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", rows)
                 db.executemany(
                     "INSERT OR IGNORE INTO blob_uses VALUES (?, ?)",
-                    [(digest, self.number) for digest in blobs],
+                    [(digest, self.number) for digest in roots_of(blobs)],
                 )
             db.executemany(f"INSERT INTO events VALUES (NULL, {self.number:d}, ?, ?, ?, ?, ?)", self._events)
             if self._summary:
@@ -86,15 +88,18 @@ class Journal:
 
     def entries(self, kinds: Collection[str], part: int | None = 0) -> Iterator[Entry]:
         """In order within each part. With `part` None, of every part."""
-        query = f"SELECT sequence, part, kind, key, data, checksum FROM events WHERE run = {self.number}"
-        query += " ORDER BY part, sequence" if part is None else f" AND part = {part:d} ORDER BY sequence"
-        unpacking, current = Unpacking(self.store), part
+        own = f"run = {self.number:d}" + ("" if part is None else f" AND part = {part:d}")
+        query = f"SELECT sequence, part, kind, key, data, checksum FROM events WHERE {own} ORDER BY part, sequence"
+        unpacking, previous = Unpacking(self.store), (part or 0, 0)
         with self.store.faults_explained():
+            if self.store.has_totals and not has_all_events(self.store.db, own):
+                raise self.store.damaged(f"events of the run {self.id} are missing")
             for sequence, own_part, kind, key, data, expected in self.store.db.execute(query):
-                if checksum(str(kind), str(key), str(data)) != expected:
+                if checksum(str(kind), str(key), str(data)) != expected or (own_part, sequence) <= previous:
                     raise self.store.damaged(f"event {sequence} has changed")
-                if own_part != current:
-                    unpacking, current = Unpacking(self.store), own_part
+                if own_part != previous[0]:
+                    unpacking = Unpacking(self.store)
+                previous = own_part, sequence
                 if kind in kinds:
                     yield Entry(sequence, own_part, kind, key, unpacking.unpack(data))
 

@@ -121,7 +121,8 @@ class RequestLog:
             self._thinking.setdefault(event.request, []).append(event.text)
         elif isinstance(event, RequestEnded):
             started, exchange = self._open.pop(event.request), event.exchange
-            stored = exchange | {"messages": self._journal.packing.chain(exchange["messages"])}
+            chain = self._journal.packing.chain
+            stored = exchange | {"messages": chain(exchange["messages"], "messages")}
             stored |= {
                 "turn": started.turn,
                 "loop": started.loop,
@@ -130,8 +131,10 @@ class RequestLog:
             }
             if thinking := self._thinking.pop(event.request, None):
                 stored["thinking"] = "".join(thinking)
-            chain = self._journal.packing.chain
-            stored["decisions"] = chain([[d.name, d.level, d.reason] for d in event.decisions])
-            stored |= {"authors": chain(authors_of(event.changes)), "edits": edits_of(event.changes)}
+            stored["decisions"] = chain([[d.name, d.level, d.reason] for d in event.decisions], "decisions")
+            stored |= {
+                "authors": chain(authors_of(event.changes), "authors"),
+                "edits": edits_of(event.changes),
+            }
             self._journal.append(0, "request", "", stored)
             self._journal.append(0, "usage", "", event.usage.model_dump(exclude_defaults=True))

@@ -3,18 +3,22 @@
 import json
 import secrets
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from agentrun.acts.meta import version_order
+from agentrun.acts.meta import branches_after, version_order
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.links import delete_unused
 from agentrun.runtime.journal.locks import hold, is_held, lock_path
 from agentrun.runtime.journal.store import Store
 from agentrun.schemas.errors import PlanError, Problem
+from agentrun.schemas.messages import Meta
 from agentrun.schemas.values import JsonObject
 
-_NO_TEST = "NOT EXISTS (SELECT 1 FROM events WHERE run = number AND part = 0 AND kind = 'case')"
+_NO_TEST = "(SELECT kind FROM events WHERE run = number AND part = 0 ORDER BY sequence LIMIT 1) IS NOT 'case'"
+"""A test's run begins with its `case`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +65,14 @@ def _info(
 ) -> RunInfo:
     if status == "running" and not is_held(store, id):
         status = "interrupted"
-    return RunInfo(id, name, status, created, updated, origin, json.loads(meta) if meta else None)
+    return RunInfo(id, name, status, created, updated, origin, _meta_in(store, id, meta) if meta else None)
+
+
+def _meta_in(store: Store, id: str, text: str) -> JsonObject:
+    try:
+        return Meta.model_validate(json.loads(text)).model_dump()
+    except (TypeError, ValueError):
+        raise store.damaged(f"the meta of the run {id} has changed") from None
 
 
 def find_run(store: Store, name: str | None) -> Journal:
@@ -74,7 +85,7 @@ def find_run(store: Store, name: str | None) -> Journal:
         elif name.startswith("idea://"):
             rows = _highest_version(store, name)
         else:
-            query = "SELECT number, id FROM runs WHERE ?1 != '' AND substr(id, 1, length(?1)) = ?1 LIMIT 2"
+            query = "SELECT number, id FROM runs WHERE ?1 != '' AND id BETWEEN ?1 AND ?1 || '~' LIMIT 2"
             rows = store.db.execute(query, (name,)).fetchall()
     if len(rows) == 1:
         return Journal(store, *rows[0])
@@ -85,30 +96,40 @@ def find_run(store: Store, name: str | None) -> Journal:
 
 
 def _highest_version(store: Store, address: str) -> list[tuple[int, str]]:
+    """A branch is a trial, so its runs count only if the address names it."""
     place, _, prefix = unquote(address.removeprefix("idea://")).partition("?")
     domain, _, path = place.partition("/")
     found = []
     for number, id, text in store.db.execute(
         f"SELECT number, id, meta FROM runs WHERE meta IS NOT NULL AND {_NO_TEST}"
     ):
-        meta = json.loads(text)
+        meta = _meta_in(store, id, text)
         is_under = not prefix or f"{meta['version']}.".startswith(f"{prefix}.")
         if meta["domain"] == domain and meta["path"].strip("/") == path.strip("/") and is_under:
-            found.append((version_order(meta["version"]), number, id))
-    return [max(found)[1:]] if found else []
+            detours = branches_after(prefix, meta["version"])
+            is_trial = any(branch in meta["branches"] for branch in detours)
+            found.append(
+                (not is_trial, -len(detours), version_order(meta["version"]), number, id, meta["version"])
+            )
+    if not found:
+        return []
+    is_on_the_line, _, _, number, id, version = max(found)
+    if not is_on_the_line:
+        cause = f"`{address}` has runs only on branches in {store.path}"
+        raise PlanError(Problem(cause, f"to go on from one, name it: `idea://{place}?{version}`"))
+    return [(number, id)]
 
 
-def delete_run(journal: Journal) -> None:
-    """With the values that no other run uses."""
-    store, number = journal.store, journal.number
-    with hold(store, journal.id), store.transaction() as db:
-        db.execute("DELETE FROM events WHERE run = ?", (number,))
-        db.execute(
-            "DELETE FROM blobs WHERE hash IN "
-            "(SELECT hash FROM blob_uses GROUP BY hash HAVING min(run) = ?1 AND max(run) = ?1)",
-            (number,),
-        )
-        db.execute("DELETE FROM blob_uses WHERE run = ?", (number,))
-        db.execute("DELETE FROM runs WHERE number = ?", (number,))
-    with suppress(OSError):
-        lock_path(store, journal.id).unlink()
+def delete_runs(store: Store, journals: Iterable[Journal]) -> None:
+    """Delete runs, with the values that no other run uses."""
+    try:
+        for journal in journals:
+            with hold(store, journal.id), store.transaction() as db:
+                db.execute("DELETE FROM events WHERE run = ?", (journal.number,))
+                db.execute("DELETE FROM event_totals WHERE run = ?", (journal.number,))
+                db.execute("DELETE FROM runs WHERE number = ?", (journal.number,))
+            with suppress(OSError):
+                lock_path(store, journal.id).unlink()
+    finally:
+        with store.transaction() as db:  # It reads every blob, so it is done once for all.
+            delete_unused(db)

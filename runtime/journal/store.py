@@ -8,9 +8,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Final, Self
 
+from agentrun.runtime.journal.totals import TOTALS
 from agentrun.schemas.errors import Fatal
 
-FORMAT: Final = 1
+FORMAT: Final = 2
 DEFAULT_PATH: Final = Path(".agentrun", "runs.db")
 
 _APPLICATION_ID: Final = 0x41475254  # "AGRT"
@@ -63,6 +64,8 @@ CREATE TABLE authority_shown (
 ) WITHOUT ROWID;
 CREATE TRIGGER run_deleted AFTER DELETE ON runs BEGIN DELETE FROM authority_shown WHERE run = old.id; END
 """
+_STEPS: Final = (_TABLES, TOTALS)
+"""The statements that bring a store from each format to the next. An empty one has format 0."""
 
 _REMEDIES: Final = {
     "SQLITE_FULL": "the disk is full. Make room and try again: what was recorded is still there",
@@ -105,6 +108,11 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.db.close()
 
+    @property
+    def has_totals(self) -> bool:
+        """False only for a store of format 1 that is read-only."""
+        return self.format >= 2
+
     def damaged(self, detail: str) -> StoreError:
         return StoreError(f"the store {self.path} can't be used: {_REMEDIES['SQLITE_CORRUPT']} ({detail})")
 
@@ -115,6 +123,8 @@ class Store:
         except sqlite3.Error as error:
             code = "_".join((getattr(error, "sqlite_errorname", None) or "SQLITE_CORRUPT").split("_")[:2])
             raise StoreError(f"the store {self.path} can't be used: {_REMEDIES.get(code, error)}") from error
+        except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged bytes.
+            raise self.damaged("its tables can't be read") from error
         except OSError as error:
             remedy = "Check its folder, or use --store or --no-store"
             raise StoreError(
@@ -175,20 +185,31 @@ class Store:
                 (self.path.parent / ".gitignore").write_text("*\n", encoding="utf-8")
 
     def _prepare(self) -> None:
-        is_new = not self._has_tables()
+        self.format = self._stored_format()
         self._use_write_ahead_log()
         self.db.execute("PRAGMA synchronous = NORMAL")
         self.db.execute("PRAGMA secure_delete = ON")
-        if is_new:
-            with self.transaction(durable=True):
-                if not self._has_tables():  # Another process may have made them meanwhile.
-                    self.path.chmod(0o600)
-                    for statement in _TABLES.split(";\n"):
-                        self.db.execute(statement)
-                    self.db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                    self.db.execute(f"PRAGMA user_version = {FORMAT}")
+        if self.format < FORMAT:
+            try:
+                self._upgrade()
+            except StoreError as error:
+                # One that can't be written can still be read as it is.
+                code = getattr(error.__cause__, "sqlite_errorname", "")
+                if not (self.format and code.startswith("SQLITE_READONLY")):
+                    raise
 
-    def _has_tables(self) -> bool:
+    def _upgrade(self) -> None:
+        with self.transaction(durable=True):
+            if not (format := self._stored_format()):  # Another process may have done some meanwhile.
+                self.path.chmod(0o600)
+            for step in _STEPS[format:]:
+                for statement in step.split(";\n"):
+                    self.db.execute(statement)
+            self.db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            self.db.execute(f"PRAGMA user_version = {FORMAT}")
+        self.format = FORMAT
+
+    def _stored_format(self) -> int:
         tables, owner, version = self.db.execute(
             "SELECT (SELECT count(*) FROM sqlite_master), * FROM pragma_application_id, pragma_user_version"
         ).fetchone()
@@ -201,7 +222,7 @@ class Store:
             raise StoreError(
                 f"{self.path} is another program's database. Choose a store of its own with --store"
             )
-        return bool(tables)
+        return max(int(version), 1) if tables else 0
 
     def _use_write_ahead_log(self) -> None:
         """SQLite doesn't wait its turn to change the mode, so processes that start together must."""

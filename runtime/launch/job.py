@@ -86,7 +86,7 @@ def held_run(store: FilePath, run: str | None) -> Iterator[Journal]:
 
 def order_of(journal: Journal) -> Order:
     with refusing_bad_store():
-        if (stored := journal.latest("started")) is None:
+        if (stored := journal.latest("started")) is None or stored["id"] != journal.id:
             raise journal.store.damaged(f"the run {journal.id} has no start")
         return Order.model_validate(stored)
 

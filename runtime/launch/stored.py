@@ -9,7 +9,7 @@ from typing import Any
 from agentrun.runtime.core.solutions import read_solution
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.log import stored_calls
-from agentrun.runtime.journal.runs import RunInfo, delete_run, describe_run, find_run, list_runs
+from agentrun.runtime.journal.runs import RunInfo, delete_runs, describe_run, find_run, list_runs
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.launch.answers import waiting_in
 from agentrun.runtime.launch.job import refusing_bad_store
@@ -73,7 +73,6 @@ def prune_runs(store: FilePath, runs: Sequence[str], older_than: float | None) -
             if limit is not None and info.status in ("done", "failed") and info.updated <= limit
         ]
         journals = {journal.id: journal for journal in (find_run(opened, name) for name in [*runs, *old])}
-        for journal in journals.values():
-            delete_run(journal)
+        delete_runs(opened, journals.values())
         opened.shrink()
     return list(journals)

@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 from agentrun.acts.memory import label
-from agentrun.runtime.journal.blobs import Unpacking, rewrite
+from agentrun.runtime.journal.blobs import Unpacking
+from agentrun.runtime.journal.rewriting import Edit, rewrite
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.memory.copies import Needle, without
 from agentrun.schemas.memory import FORGOTTEN, Record
@@ -31,12 +33,19 @@ class Eraser:
             id for id, needle in self.needles.items() if not needle.is_distinctive or needle.is_in(settings)
         }
         distinctive = [needle for id, needle in self.needles.items() if id not in plain]
-        changed = self._rewrite(distinctive, lambda text, key: without(text, distinctive, self.kept))
-        for record in (record for record in self._records if record.id in plain):
-            changed |= self._rewrite([self.needles[record.id]], _from_its_line(record))
-            if run := self._writers.get(record.id):
-                changed |= self._rewrite([self.needles[record.id]], _from_its_call(record), run)
-        return changed
+        lines = [_from_its_line(record) for record in self._records if record.id in plain]
+        everywhere = _edit(
+            self.needles.values(), [lambda text, key: without(text, distinctive, self.kept), *lines]
+        )
+        written = defaultdict[int, list[Record]](list)
+        for record in self._records:
+            if record.id in plain and record.id in self._writers:
+                written[self._writers[record.id]].append(record)
+        by_run = {
+            run: _edit([self.needles[record.id] for record in own], list(map(_from_its_call, own)))
+            for run, own in written.items()
+        }
+        return rewrite(self._store, everywhere, by_run) if self.needles else set()
 
     @cached_property
     def holders(self) -> list[tuple[str, str, str]]:
@@ -52,36 +61,25 @@ class Eraser:
     def is_in(self, text: str) -> bool:
         return any(needle.is_in(text) for needle in self.needles.values())
 
-    def runs_with_copies(self) -> list[str]:
-        query = (
-            "SELECT id FROM runs WHERE holds_text(coalesce(meta, '')) OR number IN ("
-            "SELECT run FROM events WHERE holds_text(data) UNION "
-            "SELECT run FROM blob_uses WHERE hash IN (SELECT hash FROM blobs WHERE holds_text(data)))"
-        )
-        self._store.db.create_function("holds_text", 1, self.is_in)
-        return [id for (id,) in self._store.db.execute(query)]
-
     def _settings_of_runs(self) -> str:
         """Their folders, files and models, without which they couldn't be resumed."""
         found: set[str] = set()
         for (packed,) in self._store.db.execute("SELECT data FROM events WHERE kind = 'started'"):
-            order = Unpacking(self._store).unpack(packed)
-            settings = {
-                key: value
-                for key, value in order.items()
-                if key not in ("data", "history", "written", "meta")
-            }
+            settings = Unpacking(self._store).without(packed, ("data", "history", "written", "meta"))
             found.update(text for _, text in strings_in(settings))
         return "\n".join(found)
 
-    def _rewrite(self, needles: Collection[Needle], change: Change, run: int | None = None) -> set[int]:
-        def edit(packed: str) -> str:
-            if not any(needle.is_in(packed) for needle in needles):
-                return packed
-            value = json.loads(packed)
-            return packed if (edited := _changed(value, change)) == value else to_compact_json(edited)
 
-        return rewrite(self._store, edit, run) if needles else set()
+def _edit(needles: Collection[Needle], changes: Sequence[Change]) -> Edit:
+    """Makes the changes in any packed text that holds one of the needles."""
+
+    def edit(packed: str) -> str:
+        if not any(needle.is_in(packed) for needle in needles):
+            return packed
+        edited = reduce(_changed, changes, value := json.loads(packed))
+        return packed if edited == value else to_compact_json(edited)
+
+    return edit
 
 
 def _changed(value: Json, change: Change, key: str = "") -> Json:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentrun.acts.memory import lineage
+from agentrun.runtime.journal.rewriting import runs_holding
 from agentrun.runtime.journal.store import Store
+from agentrun.runtime.journal.totals import uncount_record
 from agentrun.runtime.memory.erasing import Eraser
 from agentrun.runtime.memory.space import Space, rebuild_index
 from agentrun.schemas.errors import PlanError, Problem, some_of, suggest
@@ -33,7 +35,7 @@ def forget(path: Path, name: str, ids: Sequence[str], own: Sequence[Record] = ()
             eraser = Eraser(store, records, _delete(space, records))
             runs = eraser.erase()
             rebuild_index(db)
-        remains = list(_remains(eraser))
+        remains = list(_remains(store, eraser))
         store.scrub()
     # Only now, since closing a file would end SQLite's locks on it.
     if not remains and (
@@ -70,6 +72,7 @@ def _delete(space: Space, records: Sequence[Record]) -> dict[str, int]:
             "SELECT m.id, r.number FROM memories m JOIN runs r ON r.id = m.run WHERE space = ? AND m.id = ?"
         )
         writers.update(db.execute(query, key))
+        uncount_record(db, *key)
         db.execute("DELETE FROM memories WHERE space = ? AND id = ?", key)
         db.execute("INSERT OR IGNORE INTO memories_forgotten VALUES (?, ?)", key)
     # What those runs go on to remember still derives from it, and so is never loaded.
@@ -80,13 +83,13 @@ def _delete(space: Space, records: Sequence[Record]) -> dict[str, int]:
     return writers
 
 
-def _remains(eraser: Eraser) -> Iterator[Problem]:
+def _remains(store: Store, eraser: Eraser) -> Iterator[Problem]:
     if eraser.holders:
         names = some_of(f"`{id}` in `{space}`" for space, id, _ in eraser.holders)
         yield Problem(
             f"the text is still in the store, since other records hold it: {names}", "forget those too"
         )
-    elif runs := eraser.runs_with_copies():
+    elif runs := runs_holding(store, eraser.is_in):
         cause = (
             f"the text is still in the store, in the runs {some_of(runs)}. "
             "It is too short or too common there to tell a copy from unrelated data"

@@ -10,6 +10,7 @@ from zlib import crc32
 from agentrun.runtime.documents.words import indexed_words, phrase, query_words
 from agentrun.runtime.journal.blobs import checksum
 from agentrun.runtime.journal.store import Store
+from agentrun.runtime.journal.totals import has_all_authority
 from agentrun.schemas.memory import Record, StoredRecord
 from agentrun.schemas.values import to_compact_json
 
@@ -53,6 +54,9 @@ class Space:
         return self._read(self._rows(query, to_compact_json(numbers), self.name))
 
     def authority(self, subject: str, version: str) -> list[StoredRecord]:
+        with self.store.faults_explained():
+            if self.store.has_totals and not has_all_authority(self.store.db, self.name, subject, version):
+                raise self.store.damaged(f"authority for {subject} {version} is missing from `{self.name}`")
         query = (
             "SELECT record, checksum FROM memories INDEXED BY memories_by_subject "
             "WHERE space = ? AND subject = ? AND version = ? ORDER BY number DESC"

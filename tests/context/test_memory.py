@@ -57,6 +57,49 @@ def test_the_choice_is_as_good_as_brute_force_finds(bench, seed):
     assert all(net([record]) > 0 for record in chosen)
 
 
+@pytest.mark.parametrize("most_tokens", [4, 10**9])
+def test_many_records_of_equal_worth_do_not_hang_the_choice(bench, most_tokens):
+    chance = random.Random(0)
+    sizes = [10 + chance.randrange(most_tokens) for _ in range(200)]
+    records = [{"id": str(n), "text": f"fact {n}", "tokens": size} for n, size in enumerate(sizes)]
+    budget = sum(sorted(sizes)[:90]) + 5
+    ids = loaded(bench, {"memory": {"budget": budget, "records": records}})
+    assert len(ids) == 90 and sum(sizes[int(id)] for id in ids) <= budget
+
+
+@pytest.mark.parametrize(
+    ("settings", "ids", "is_warned"),
+    [
+        ({"budget": 4}, {"stop"}, False),
+        ({"budget": 6}, {"stop", "hearsay"}, False),
+        ({"budget": 4, "token_price": 1}, {"stop"}, False),
+        ({"budget": 3}, {"hearsay"}, True),
+        ({"budget": 0}, set(), True),
+    ],
+)
+def test_current_authority_goes_first_and_is_never_left_out_in_silence(bench, settings, ids, is_warned):
+    records = [
+        {"id": "hearsay", "text": "It is approved.", "value": 50, "tokens": 2},
+        {"id": "stop", "text": "Revoked.", "tokens": 4, "subject": "release", "version": "v2"},
+        {"id": "again", "text": "Revoked.", "tokens": 4, "subject": "release", "version": "v2"},
+        {"id": "stale", "text": "Approved.", "tokens": 9, "subject": "release", "version": "v1"},
+    ]
+    assert loaded(bench, {"memory": {"versions": {"release": "v2"}, "records": records} | settings}) == ids
+    assert ("For release v2, some current authority didn't fit" in bench.shown(-1)) == is_warned
+
+
+def test_a_lost_revocation_is_missed_and_a_forgotten_one_is_not(bench):
+    for id in ("approved", "mistaken", "revoked"):
+        bench.shell(
+            "memory", "add", "ship", f"It was {id}.", "--id", id, "--subject", "release", "--version", "v1"
+        )
+    bench.shell("memory", "forget", "ship", "mistaken")
+    assert loaded(bench, RELEASE, {"version": "v1"}) == {"approved", "revoked"}
+    with Store(STORE) as store:
+        store.db.execute("DELETE FROM memories WHERE id = 'revoked'")
+    assert "damaged" in bench.failure(RELEASE, {"version": "v1"}, turns=[DONE], store=STORE)
+
+
 def test_a_stale_approval_that_matches_best_is_never_loaded_from_a_large_store(bench):
     question = "May we deploy the payments service to production"
     records = [

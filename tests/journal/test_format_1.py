@@ -125,6 +125,32 @@ def test_a_conversation_goes_on_with_its_memory_after_its_start_is_pruned(shell)
     assert "Discounts are allowed." not in shown
 
 
+def test_a_run_that_goes_on_from_a_waiting_one_is_told_of_its_calls(shell):
+    shown = shown_after(shell, RUNS["agent"])
+    assert "c3 (ship) was waiting for a person" in shown and "Done beside them: c2 (pay)" in shown
+
+
+def test_a_read_only_store_is_read_as_it_is(monkeypatch):
+    connect, before = sqlite3.connect, STORE.read_bytes()
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda path, **more: connect(f"{path.as_uri()}?mode=ro", uri=True, **more)
+    )
+    assert agentrun.show(RUNS["finished"]).output[2] == REMARKS
+    assert STORE.read_bytes() == before
+
+
+def test_a_record_that_its_index_had_lost_is_missed():
+    with closing(sqlite3.connect(STORE, isolation_level=None)) as db:
+        db.execute("DROP INDEX events_by_part")
+        db.execute("CREATE INDEX events_by_part ON events (run, part) WHERE kind NOT IN ('begun', 'outcome')")
+        db.execute("PRAGMA writable_schema = ON")
+        whole = "CREATE INDEX events_by_part ON events (run, part)"
+        db.execute("UPDATE sqlite_master SET sql = ? WHERE name = 'events_by_part'", [whole])
+    with pytest.raises(agentrun.PlanError, match="damaged"):
+        agentrun.resume(RUNS["approval"])
+    assert effects() == []
+
+
 def test_a_note_can_be_forgotten(shell):
     (note,) = (record for record in shell("memory", "list", "--json").json if record["by_model"])
     shell("memory", "forget", "clerk", note["id"])
