@@ -16,9 +16,9 @@ def without_idle_tabs(text: str) -> str:
     """The same lines without those tabs. Inside a `|` or `>` block they are content, and stay."""
     if "\t" not in text or (bare := _IDLE_TABS.sub(r"\1", text)) == text:
         return text
-    try:
-        blocks = read_events(bare, _blocks)
-    except (YAMLError, AssertionError, ValueError, OverflowError):
+    if _blocks_in(text) is not None:
+        return text
+    if (blocks := _blocks_in(bare)) is None:
         return bare  # Its mistake is something else, which reading it will explain.
     written, lines = text.split("\n"), bare.split("\n")
     for start, stop in blocks:
@@ -28,6 +28,14 @@ def without_idle_tabs(text: str) -> str:
                 if written[number].startswith(indent):
                     lines[number] = written[number]
     return "\n".join(lines)
+
+
+def _blocks_in(text: str) -> list[tuple[int, int]] | None:
+    """None if the text can't be parsed."""
+    try:
+        return read_events(text, _blocks)
+    except (YAMLError, AssertionError, ValueError, OverflowError):
+        return None
 
 
 def _blocks(events: Iterator[Event]) -> list[tuple[int, int]]:

@@ -47,6 +47,7 @@ def read(text):
         ("\t\na: x\n\t\n \t \n\t# note\nb:\n\t\n  - 1\n\t", {"a": "x", "b": [1]}),
         ("a: |\n  x\n  \t\n  \t# y\n\t\n  z\n\t\t\t\nb: 1\n\t\n", {"a": "x\n\t\n\t# y\n\nz\n", "b": 1}),
         ("a: |\n  \t# y\n  \tz\n", {"a": "\t# y\n\tz\n"}),
+        ("a: |2\n    x\n  \t\n  y", {"a": "  x\n\t\ny"}),
         ('a: "x\n\t\n  y"', {"a": "x\ny"}),
     ],
 )
