@@ -70,7 +70,8 @@ class Driving:
 
 
 def _unless_dash(_context: object, _option: object, path: Path | None) -> Path | None:
-    return None if path == Path("-") else path
+    """Standard output has these names. As a file, /dev/stdout would be standard error by the time it is written."""
+    return None if path in (Path("-"), Path("/dev/stdout")) else path
 
 
 def driving_flags(command: Command) -> Command:

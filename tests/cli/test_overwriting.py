@@ -79,3 +79,8 @@ def test_two_flags_cannot_share_a_file_but_an_old_result_is_replaced(shell):
     refuses(shell, "plan.yaml", "--trace", "out.txt", "-o", file="out.txt")
     shell(*RUN, "-o", "out.txt", "--trace", "trace.jsonl")
     assert shell.read("out.txt") == "done\n"
+
+
+def test_standard_output_can_be_named_as_a_file(shell):
+    shell.write({"plan.yaml": "return: hello"})
+    assert shell("plan.yaml", "-o", "/dev/stdout").out == "hello\n"
