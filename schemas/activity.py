@@ -1,6 +1,7 @@
 """Registering code as a Tool's implementation."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, overload
 
 from agentrun.schemas.registry import register
@@ -25,12 +26,20 @@ class Activity:
         def add(function: Function) -> Function:
             if not callable(function):
                 raise TypeError(f"an activity must be a function, not {function!r}")
-            register("activities", first if isinstance(first, str) else function.__name__, function)
+            register("activities", first if isinstance(first, str) else _name_of(function), function)
             return function
 
         if not isinstance(first, str):
             return add(first)
         return add if function is None else add(function)
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    if name := getattr(function, "__name__", ""):
+        return name
+    if isinstance(function, partial):
+        return _name_of(function.func)
+    raise TypeError(f'a {type(function).__name__} has no name: write `Activity.register("name", it)`')
 
 
 class ActivityError(Exception):

@@ -28,6 +28,8 @@ def until_stopped(work: Awaitable[Value]) -> Value | None:
             earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
             try:
                 return await work
+            except KeyboardInterrupt:  # An activity has raised it, since a signal raises nothing here.
+                return None
             finally:
                 for number, handler in earlier.items():
                     signal.signal(number, handler)

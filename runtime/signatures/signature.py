@@ -231,12 +231,21 @@ def _untitled(schema: JsonObject) -> JsonObject:
     return schema
 
 
+@dataclass(frozen=True)
+class _Identity:
+    """A cache's key for a callable, which may be an object that can't be hashed."""
+
+    id: int
+    function: Callable[..., Any] = field(compare=False)
+
+
 @lru_cache(maxsize=1024)
-def _cached_signature(function: Callable[..., Any]) -> Signature:
-    return Signature(function)
+def _cached_signature(key: _Identity) -> Signature:
+    return Signature(key.function)
 
 
 def signature_of(function: Callable[..., Any] | Described) -> Signature | Described:
+    """Raises a Mistake if the function can't be an activity."""
     if isinstance(function, Described):
         return function
-    return _cached_signature(function) if function.__hash__ is not None else Signature(function)
+    return _cached_signature(_Identity(id(function), function))

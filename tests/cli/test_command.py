@@ -69,3 +69,10 @@ def test_a_traceback_needs_debug(shell):
 def test_a_graph_marks_latent_calls(shell, form, texts):
     drawn = shell("graph", ROOT / "plans/extract.yaml", "--format", form).out
     assert all(text in drawn for text in texts), drawn
+
+
+def test_an_interrupt_that_an_activity_raises_stops_the_run(shell):
+    code = "import agentrun\n@agentrun.Activity.register\nasync def stop(): raise KeyboardInterrupt"
+    shell.write({"tools.py": code, "plan.yaml": "{imports: [tools.py], plan: [{_tool: stop}]}"})
+    shell("plan.yaml", status=130)
+    assert "interrupted" in shell("runs").out

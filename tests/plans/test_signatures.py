@@ -226,6 +226,13 @@ def test_a_plan_may_pass_a_bound_keyword(bench, function):
     assert bench.output(plan) == {"it": ["a", False, False]}
 
 
+def test_a_partial_is_named_after_its_function(bench):
+    Activity.register(functools.partial(search, api_key="key-5150"))
+    assert bench.output("plan: [{_tool: search, query: a, _outputPath: †state.it}]") == {
+        "it": ["a", True, False]
+    }
+
+
 def test_a_call_with_a_bound_keyword_keeps_the_key_that_stored_runs_have(bench):
     def pay(amount: int, currency: str, call: Call, _tries: int = 2):
         return call.key.rpartition("-")[2]
