@@ -215,7 +215,8 @@ class ToolReader:
         passed: dict[str, set[str]] = {}
         for call in chain(self.program.file.plan or (), *plans):
             if isinstance(call, dict):
-                passed.setdefault(str(call.get("_tool")), set()).update(key for key in call if key[:1] != "_")
+                keys = (key for key in map(str, call) if not key.startswith("_"))
+                passed.setdefault(str(call.get("_tool")), set()).update(keys)
         return passed
 
     def _checked(self, tool: Tool, at: Position) -> Tool:
