@@ -74,7 +74,7 @@ class Log:
         self, result: Result[Any], questions: Mapping[str, Question], conversation: list[JsonObject]
     ) -> None:
         waiting = {key: question.as_json() for key, question in questions.items()}
-        if conversation and self._part == 0:
+        if self._part == 0:  # An empty one too, since it replaces that of an earlier stop.
             self._append("conversation", "", conversation)
         for record in result.calls:
             self.call(record)

@@ -122,6 +122,8 @@ class Store:
             yield
         except sqlite3.Error as error:
             code = "_".join((getattr(error, "sqlite_errorname", None) or "SQLITE_CORRUPT").split("_")[:2])
+            if str(error).startswith(("no such column", "no such table")):
+                raise self.damaged(str(error)) from error
             raise StoreError(f"the store {self.path} can't be used: {_REMEDIES.get(code, error)}") from error
         except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged bytes.
             raise self.damaged("its tables can't be read") from error

@@ -33,7 +33,7 @@ def ending_with(content, waiting, bench):
     try:
         result = agentrun.resume(waiting.id, store=STORE)
     except (PlanError, RunFailed) as error:
-        assert STORE.name in str(error)
+        assert "damaged" in str(error) or "there is no run" in str(error)
         return "refused"
     finally:
         assert not bench.notes
@@ -73,6 +73,7 @@ def test_a_flipped_bit_in_an_index(bench, waiting, index):
         "UPDATE events SET sequence = sequence + 100 WHERE kind = 'begun'",
         "DELETE FROM event_totals",
         "DELETE FROM blobs",
+        "ALTER TABLE events RENAME COLUMN kind TO kine",
     ],
 )
 def test_rows_that_are_lost_or_misplaced(bench, waiting, statement):

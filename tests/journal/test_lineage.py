@@ -80,6 +80,12 @@ def test_the_model_is_told_of_calls_that_were_left_waiting(bench, maker):
     assert shown_after(bench, agentrun.runs()[0].id).count("c2 (note) was waiting") == 1
 
 
+def test_a_call_that_has_since_been_approved_is_not_said_to_wait(bench):
+    first = bench.run({"tools": {"add": {"_confirm": True}}, "plan": [{"_tool": "add", "a": 1}]}, store=STORE)
+    agentrun.approve(first.id)
+    assert "waiting" not in shown_after(bench, first.id)
+
+
 def test_a_bound_parameter_of_a_waiting_call_stays_hidden(bench):
     plan = CHAT | {"tools": {"add": {"_confirm": True, "_bind": {"b": 987654}}}}
     first = bench.run(plan, turns=[{"calls": [{"_tool": "add", "a": 123456}], "output": None}], store=STORE)
