@@ -4,8 +4,10 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import lru_cache
+from functools import lru_cache, partial
+from heapq import nlargest
 from itertools import islice
+from os.path import commonprefix
 from typing import Final, Literal
 
 from agentrun.schemas.values import Position
@@ -13,6 +15,7 @@ from agentrun.schemas.values import Position
 _MOST_KNOWN: Final = 2000
 _ALL_TRIED: Final = 32
 _NEIGHBOURS: Final = 4
+_BEST_TRIED: Final = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +105,10 @@ class Fatal(Exception):
 
 def near_match(word: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     """The known name that a word is most likely a slip for, if any is close."""
-    return _spelling_list(tuple(islice(known, _MOST_KNOWN))).nearest(word.casefold(), cutoff)
+    is_short = isinstance(known, Collection) and len(known) <= _MOST_KNOWN
+    return _spelling_list(tuple(known if is_short else islice(known, _MOST_KNOWN))).nearest(
+        word.casefold(), cutoff
+    )
 
 
 class _SpellingList:
@@ -120,6 +126,7 @@ class _SpellingList:
         tried = self._forwards
         if len(tried) > _ALL_TRIED:
             tried = _around(word, tried) + [name[::-1] for name in _around(word[::-1], self._backwards)]
+            tried = nlargest(_BEST_TRIED, dict.fromkeys(tried), key=partial(_shared_ends, word))
         matches = get_close_matches(word, tried, n=1, cutoff=cutoff)
         return self._names[matches[0]] if matches else None
 
@@ -130,6 +137,11 @@ _spelling_list = lru_cache(maxsize=16)(_SpellingList)
 def _around(word: str, ordered: list[str]) -> list[str]:
     place = bisect_left(ordered, word)
     return ordered[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]
+
+
+def _shared_ends(word: str, name: str) -> int:
+    pairs = ([word, name], [word[::-1], name[::-1]])
+    return sum(len(commonprefix(pair)) for pair in pairs)  # noqa: RUF071 (these are words, not paths)
 
 
 def suggest(word: str, known: Iterable[str], listing: str = "choose from") -> str:

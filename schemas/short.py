@@ -117,7 +117,7 @@ def _expand_name(written: str, names: Collection[str]) -> JsonObject:
     if name == "file":
         return dict(FILE)
     known = _OTHER_SPELLINGS.get(name.lower())
-    hint = f"did you mean `{known}`?" if known else suggest(name, [*JSON_TYPES, "file", *names])
+    hint = f"did you mean `{known}`?" if known else suggest(name, (*JSON_TYPES, "file", *names))
     raise Mistake(f"there is no type or schema named `{name}`", hint)
 
 
