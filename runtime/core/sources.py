@@ -103,6 +103,16 @@ class Sources:
         given = {kind for lane in self.graph.lanes.values() for kind in lane.data}
         return given | {path[0] for path in (*self._paths, *self.supplied)}
 
+    @cached_property
+    def _sorted_kinds(self) -> list[str]:
+        return sorted(self._kinds | {"env", "secret"})
+
+    @cached_property
+    def _spelled_paths(self) -> list[str]:
+        """Those that have a starting value or are written, for a misspelt one to be compared with."""
+        given = [(kind, key) for kind, data in self.graph.lanes[None].data.items() for key in _keys(data)]
+        return [spell(path) for path in (*given, *self._paths)]
+
     def unknown_kind(self, node: Node, kind: str, at: Position) -> Mistake | None:
         if kind == "item" and (node.call.each is None or at[0] in ("_each", "_when", "_after", "_until")):
             hint = "`_when`, `_after` and `_until` are decided once for the whole Call; filter the list: `†a[?ok]`"
@@ -117,7 +127,7 @@ class Sources:
             return Mistake(
                 "a secret may go only straight to an activity", "make `†secret.NAME` a whole parameter"
             )
-        hint = suggest(kind, sorted(self._kinds | {"env", "secret"}), "the kinds are")
+        hint = suggest(kind, self._sorted_kinds, "the kinds are")
         return Mistake(
             f"there is no data of the kind `{kind}`", f"{hint} (for plain text, double the † or $)"
         )
@@ -179,11 +189,9 @@ class Sources:
                 has = "has" if keys else f"is {describe_type(parent)}, with"
                 cause = f"{reference} can't exist: {place} {has} no `{path[length]}`"
                 return Mistake(cause, later or suggest(path[length], keys, "it has"))
-        known = [spell(other) for other in list(self._paths)[:2000]]
-        known += [spell((path[0], key)) for key in _keys(self.graph.lanes[None].data.get(path[0]))]
         if any(overlap(own, path) for own in node.call.destination.paths):
             hint = f"only this Call writes it, so start it with a fallback: `{reference} || 0`"
-        elif match := near_match(spell(path), known, cutoff=0.8):
+        elif match := near_match(spell(path), self._spelled_paths, cutoff=0.8):
             hint = f"did you mean `†{match}`?"
         else:
             hint = f"write it with `_outputPath: †{spell(path)}`, or give it a `default`"
@@ -202,7 +210,7 @@ class Sources:
 
 
 def _keys(value: Json) -> list[str]:
-    return list(value)[:2000] if isinstance(value, dict) else []
+    return list(value)[:1000] if isinstance(value, dict) else []
 
 
 def _list_of(schema: JsonObject) -> JsonObject:
