@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -25,19 +25,15 @@ _LONGEST_PARAMS: Final = 2000
 
 def check_can_write(order: Order) -> None:
     if order.out:
-        check_can_write_to(Path(order.out), {Path(order.path): "the plan itself"} if order.path else None)
+        check_can_write_to(Path(order.out))
 
 
-def check_can_write_to(out: Path, precious: Mapping[Path, str] | None = None) -> None:
-    """`precious` says what each of the files is that must not be replaced."""
+def check_can_write_to(out: Path) -> None:
     try:
         check_writable(out)
         folder = next(parent for parent in out.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise OSError(0, f"{folder} is {'read-only' if folder.is_dir() else 'not a folder'}")
-        for path, what in (precious or {}).items():
-            if out.resolve() == path.resolve():
-                raise OSError(0, f"it is {what}")
     except OSError as error:
         raise PlanError(Problem(f"the result can't be written: {error.strerror}", file=str(out))) from None
 

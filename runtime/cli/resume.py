@@ -13,6 +13,7 @@ from agentrun.runtime.cli.flags import Driving, driving_flags
 from agentrun.runtime.cli.inputs import as_typed, read_pairs, read_value
 from agentrun.runtime.cli.logs import configure_logs
 from agentrun.runtime.cli.outcome import check_can_write
+from agentrun.runtime.cli.overwriting import check_order
 from agentrun.runtime.engine.people import answered, approved, rejected
 from agentrun.runtime.extras import require_extra
 from agentrun.runtime.journal.events import Journal
@@ -108,5 +109,6 @@ def _resume(driving: Driving, run: str | None, give_answers: Callable[[Journal],
 
             return resume_batch(job, driving)
         check_can_write(order)
+        check_order(job.library, job.order, driving)
         record_resume(job)
         return drive(job, driving)

@@ -68,6 +68,13 @@ def test_the_store_is_spared_under_any_name(shell, words):
     assert "the store" in shell(*words, "runs.db-wal", status=2).err
 
 
+@pytest.mark.parametrize("file", ["plan.yaml", "code.py"])
+def test_a_resume_spares_the_plan_and_its_files(shell, file):
+    shell.write(PROJECT)
+    shell("plan.yaml")
+    refuses(shell, "resume", "-o", file=file)
+
+
 def test_a_store_that_is_not_in_use_is_spared_too(shell):
     shell.write(PROJECT)
     shell("plan.yaml", "--store", "old.db")
