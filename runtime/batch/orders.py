@@ -58,6 +58,10 @@ def rows_again(job: Job) -> Rows | None:
     if (rows := rows_for(job.library, job.order, batching.source)).fingerprint != batching.fingerprint:
         cause = f"this has changed since the run {job.order.id} began, so its rows may not be the same"
         raise PlanError(Problem(cause, "put it back as it was, or start a new run", batching.source))
+    if (total := described(rows, batching.source, batching.head).total) != batching.total:
+        # Results are kept by row number, and which lines are rows depends on the schema and the reader.
+        cause = f"this now gives {total} rows, and gave {batching.total} when the run {job.order.id} began"
+        raise PlanError(Problem(cause, "start a new run on the rows that are left", batching.source))
     return rows
 
 

@@ -50,6 +50,13 @@ def test_a_changed_file_is_refused(shell):
     assert "would replace" in shell("plan.yaml", "--each", "rows.csv", "-o", "rows.csv", status=2).err
 
 
+def test_a_file_whose_rows_would_be_numbered_otherwise_is_refused(shell):
+    shell.write(DOUBLE | {"rows.csv": "n,,seconds\n,,0\n13,,0\n"})
+    shell("plan.yaml", "--each", "rows.csv", status=1)
+    shell.write({"plan.yaml": "{input: {properties: {n: integer}}, return: 1}"})
+    assert "now gives 1 rows, and gave 2" in shell("resume", status=2).err
+
+
 def test_rows_from_standard_input_are_kept_for_a_resume(shell):
     shell.write(DOUBLE)
     first = shell("plan.yaml", "--each", "-", stdin='{"n": 13}\nnot json\n{"n": 2}\n', status=1).lines
