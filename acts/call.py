@@ -26,7 +26,7 @@ _METHODS: Final = get_args(WriteMethod)
 
 @Handler.register("call")
 def call(message: Message, request: Request) -> Request:
-    """A model that names the Tool first, and then its reason, picks better parameters."""
+    """Put `_tool` first, since a model that has named the Tool picks better parameters, and allow a reason."""
 
     def lead(tool: Tool, schema: JsonObject) -> JsonObject:
         first = with_meta(tool, {"properties": {"_tool": None}}, _reasoningForCall={"type": "string"})

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import Final
 
-from agentrun.schemas.definitions import definitions_of, embed, resolve
+from agentrun.schemas.definitions import definitions_of, embed, resolve, walk
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import Data, Message
 from agentrun.schemas.request import Attachment, Request
@@ -36,9 +36,17 @@ def show(message: Data, request: Request) -> Request:
         return request
     value, request = attach(message.data, message.schema_, request)
     lines = [f"{heading(message, (message.kind, *message.path))} {to_json(value)}", message.description]
-    if message.schema_:
+    if message.schema_ and not (request.is_short and _is_evident(message)):
         lines.append(f"Schema: {to_compact_json(message.schema_)}")
     return request.with_text("\n".join(filter(None, lines)))
+
+
+def _is_evident(message: Data) -> bool:
+    """Whether the input's schema says nothing that its values don't show. Nothing can be written there."""
+    if message.kind != "input" or not isinstance(message.data, dict):
+        return False
+    is_described = any("description" in part or "title" in part for part in walk(message.schema_))
+    return not is_described and message.schema_.get("properties", {}).keys() <= message.data.keys()
 
 
 def heading(message: Data, path: DataPath) -> str:

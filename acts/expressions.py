@@ -8,6 +8,7 @@ from typing import Any, Final, TypeAlias
 
 from agentrun.acts.tool import (
     CONDITION,
+    NOTES,
     OUTPUT_PATH,
     REFERENCE,
     define,
@@ -116,20 +117,12 @@ def references_in(expression: Expression | None, fallback: bool = False) -> Iter
 @Handler.register("expressions")
 def expressions(message: Message, request: Request) -> Request:
     """Allow operators in references and output paths, and add `_when` and `_after`."""
-    for name, note in _OPERATOR_NOTES.items():
+    for name in (REFERENCE, OUTPUT_PATH):
         if name in definitions_of(request.schema):
-            request = explain_calls(define(request, name, {"type": "string", "pattern": "^†.+$"}), note)
+            request = explain_calls(
+                define(request, name, {"type": "string", "pattern": "^†.+$"}), NOTES[name]
+            )
     request = define(request, CONDITION, {"type": "string", "pattern": "^(not )?†.+$"})
-    request = explain_calls(
-        request,
-        "A Call runs only if its _when is true, such as †state.total > 100 && †input.ok, "
-        "and only once the reference in its _after is present.",
-    )
+    request = explain_calls(request, NOTES[CONDITION])
     condition = shared(CONDITION)
     return rewrite_calls(request, lambda tool, call: with_meta(tool, call, _when=condition, _after=condition))
-
-
-_OPERATOR_NOTES: Final = {
-    REFERENCE: "†a.x || †a.y || 'text' is the first of them that is there.",
-    OUTPUT_PATH: "An _outputPath of †a.x && †a.y writes to both, and †state.x || †state.error catches a failure.",
-}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agentrun.acts.tool import REFERENCE, explain_calls, rewrite_calls, shared, with_meta
+from agentrun.acts.tool import NOTES, REFERENCE, explain_calls, rewrite_calls, shared, with_meta
 from agentrun.schemas.definitions import definitions_of
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import Data, Message
@@ -15,7 +15,7 @@ def instancing(message: Message, request: Request) -> Request:
     offered: JsonObject = {}
     if REFERENCE in definitions_of(request.schema):
         offered["_each"] = shared(REFERENCE)
-        request = explain_calls(request, "_each runs a Call for every item of a list, read as †item.")
+        request = explain_calls(request, NOTES["_each"])
     if instances := instances_in(request.context):
         offered["_instance"] = {"type": "string", "enum": instances}
         request = explain_calls(

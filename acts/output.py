@@ -5,7 +5,7 @@ from typing import Final, NamedTuple, get_args
 
 from agentrun.acts.expressions import Expression, Operation, Reference
 from agentrun.acts.syntax import Voice
-from agentrun.acts.tool import OUTPUT_PATH, define, explain_calls, rewrite_calls, shared, with_meta
+from agentrun.acts.tool import NOTES, OUTPUT_PATH, define, explain_calls, rewrite_calls, shared, with_meta
 from agentrun.schemas.errors import Mistake, some_of
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import Message
@@ -21,9 +21,7 @@ CATCHING_KEYS: Final = frozenset({"error", "errors", "failed"})
 @Handler.register("output")
 def output(message: Message, request: Request) -> Request:
     request = define(request, OUTPUT_PATH, {"type": "string", "pattern": "^†[^&|]+$"})
-    request = explain_calls(
-        request, "_outputPath, such as †state.total, is where a Call's result is written."
-    )
+    request = explain_calls(request, NOTES["output"])
     method = {"type": "string", "enum": list(get_args(WriteMethod))}
     return rewrite_calls(
         request,

@@ -30,7 +30,18 @@ REFERENCE: Final = "act-reference"
 CONDITION: Final = "act-condition"
 OUTPUT_PATH: Final = "act-output-path"
 
-_ABOUT_CALLS: Final = "The Tools to call now. They run at the same time, and you see their results next turn."
+NOTES: Final = {
+    "tool": "The Tools to call now. They run at the same time, and you see their results next turn.",
+    "variables": "In place of any value, write a reference such as †input.name or †state.items[0] as the whole "
+    "string. A Call waits for the Calls that write what it reads. The final answer may use references too.",
+    "output": "_outputPath, such as †state.total, is where a Call's result is written.",
+    REFERENCE: "†a.x || †a.y || 'text' is the first of them that is there.",
+    OUTPUT_PATH: "An _outputPath of †a.x && †a.y writes to both, and †state.x || †state.error catches a failure.",
+    CONDITION: "A Call runs only if its _when is true, such as †state.total > 100 && †input.ok, "
+    "and only once the reference in its _after is present.",
+    "_each": "_each runs a Call for every item of a list, read as †item.",
+}
+"""What the Acts add to the description of `calls` in the full form. The short form has its own words."""
 _ABOUT_INLINE: Final = "The result. Write it yourself if you can already see all that this Call reads."
 
 
@@ -47,7 +58,7 @@ def tool(message: Tools, request: Request) -> Request:
     if not calls:
         return request
     items = {"anyOf": list(calls.values())}
-    schema = Finished({"type": "array", "description": _ABOUT_CALLS, "items": items, "$defs": definitions})
+    schema = Finished({"type": "array", "description": NOTES["tool"], "items": items, "$defs": definitions})
     return request.with_property("calls", schema)
 
 
@@ -112,6 +123,13 @@ def explain_calls(request: Request, note: str) -> Request:
     if (calls := request.schema["properties"].get("calls")) is None:
         return request
     return _with_calls(request, description=f"{calls.get('description', '')} {note}".lstrip())
+
+
+def without_notes(description: str) -> str:
+    """What is left of the description of `calls` without the Acts' notes."""
+    for note in NOTES.values():
+        description = description.replace(note, "")
+    return " ".join(description.split())
 
 
 def _with_calls(request: Request, **keywords: Json) -> Request:

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from agentrun.acts.expressions import Expression, Reference, references_in
 from agentrun.acts.request import ROW
 from agentrun.acts.syntax import Voice
-from agentrun.acts.tool import REFERENCE, define, explain_calls, rewrite_calls, shared
+from agentrun.acts.tool import NOTES, REFERENCE, define, explain_calls, rewrite_calls, shared
 from agentrun.schemas.definitions import definitions_of
 from agentrun.schemas.errors import Mistake
 from agentrun.schemas.handler import Handler
@@ -29,11 +29,7 @@ class Variables(Message):
 def variables(message: Variables, request: Request) -> Request:
     allowed = {"enum": message.only} if message.only else {"pattern": "^†[^&=<>]+$"}
     request = define(request, REFERENCE, {"type": "string"} | allowed)
-    request = explain_calls(
-        request,
-        "In place of any value, write a reference such as †input.name or †state.items[0] as the whole string. "
-        "A Call waits for the Calls that write what it reads. The final answer may use references too.",
-    )
+    request = explain_calls(request, NOTES["variables"])
     if row := definitions_of(request.schema).get(ROW):
         request = define(request, ROW, _open_properties(row))
     for key in request.schema["properties"].keys() & {"output", "return"}:

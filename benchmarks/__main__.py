@@ -1,4 +1,4 @@
-"""python -m benchmarks [NAME…] [--quick]. It exits with 1 if a figure misses its target."""
+"""python -m benchmarks [NAME…] [--quick], or accuracy FOLDER. It exits with 1 if a figure misses its target."""
 
 import sys
 from importlib import import_module
@@ -6,6 +6,10 @@ from importlib import import_module
 from benchmarks import figures
 
 NAMES = ["compare", "journal", "batch", "context", "memory", "serve", "temporal", "leaks", "limits"]
+
+if sys.argv[1:2] == ["accuracy"]:  # It needs data and a model, so it runs only when it is named.
+    import_module("benchmarks.accuracy").main(sys.argv[2:])
+    sys.exit(bool(figures.missed))
 
 for name in [word for word in sys.argv[1:] if word != "--quick"] or NAMES:
     if name not in NAMES:

@@ -22,9 +22,8 @@ def count_message(message: ChatMessage) -> int:
 
 def count_request(request: Request) -> int:
     messages = sum(map(count_message, request.messages))
-    return (
-        messages + count_tokens(to_compact_json(request.schema)) + _PER_ATTACHMENT * len(request.attachments)
-    )
+    schema = count_tokens(to_compact_json(request.as_sent().schema))
+    return messages + schema + _PER_ATTACHMENT * len(request.attachments)
 
 
 def corrected(estimate: int, counted: Sequence[int] | None) -> int:

@@ -70,6 +70,9 @@ class Model(ABC):
     small: bool = False
     """A small model writes junk after a dagger, so it is offered an enum of valid references."""
 
+    short_form: bool = False
+    """Whether it is sent the short prompts and schemas, which models answer better, and which may change."""
+
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
 
@@ -77,6 +80,11 @@ class Model(ABC):
     def window(self) -> int:
         """The tokens that fit in one request."""
         return 128_000
+
+    @property
+    def is_self_hosted(self) -> bool:
+        """Whether it runs on the user's own machines. A hosted service compiles and keeps each new schema."""
+        return False
 
     @property
     def priced(self) -> bool:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, Typ
 from agentrun.schemas.definitions import definitions_of, embed
 from agentrun.schemas.loader import Decision, Level
 from agentrun.schemas.short import read_part
-from agentrun.schemas.values import Json, JsonObject
+from agentrun.schemas.values import Json, JsonObject, Position
 
 if TYPE_CHECKING:
     from agentrun.schemas.messages import Message
@@ -48,6 +48,19 @@ class Change(NamedTuple):
     """Each before and after."""
 
 
+@dataclass(frozen=True, slots=True)
+class ShortForm:
+    """A reply's schema as a model is offered it: shorter than the one that the reply is checked against.
+
+    `expand(position, value)` gives the pieces of the full form that one piece of the reply stands for. It is
+    given each top-level property, after that property's own items or keys, and last the whole reply, at the
+    empty position. A reply that is already in the full form passes through.
+    """
+
+    schema: JsonObject
+    expand: Callable[[Position, Json], Iterable[tuple[Position, Json]]]
+
+
 def empty_schema() -> JsonObject:
     return {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
@@ -72,7 +85,16 @@ class Request:
     """In a turn, the global data by kind, as it is now."""
     decisions: tuple[Decision, ...] = ()
     changes: tuple[Change, ...] = field(default=(), repr=False, compare=False)
-    """Filled in once all the handlers have run."""
+    """Filled in once all the handlers have run, as are the next two."""
+    plans: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """The addresses of the plans whose handlers ran, with a delegate after its caller."""
+    short_form: ShortForm | None = field(default=None, repr=False, compare=False)
+    is_short: bool = False
+    """Whether the model takes the short form. The full form's wording is fixed, since recordings hold it."""
+
+    def as_sent(self) -> Self:
+        """The Request with the schema that the model is offered."""
+        return self._with(schema=self.short_form.schema) if self.short_form else self
 
     def with_schema(self, schema: JsonObject) -> Self:
         return self._with(schema=schema)

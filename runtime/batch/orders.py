@@ -90,7 +90,8 @@ def _rows_in_a_loop(job: Job) -> int:
         model = models.get(models.settings_for(job.library.root.model))
     except Fatal as fatal:
         raise PlanError(str(fatal)) from None
-    return job.order.limits_for(job.library).batch or model.batch
+    # Rows in a Loop aren't restated as those in a pack are, without which a small model mixes them up.
+    return job.order.limits_for(job.library).batch or (1 if model.is_self_hosted else model.batch)
 
 
 def _may_wait(program: Program, options: Options) -> bool:

@@ -35,7 +35,8 @@ def unmet(case: Case, result: Result[Any], input: JsonObject) -> Iterator[str]:
         yield from errors
         for question in result.waiting:
             call = question.call
-            yield f"{call.id} has no entry under `people`: {question.text} {quote(call.params, _LONGEST_VALUE)}"
+            params = ", ".join(f"{to_json(name)}: {_shown(value)}" for name, value in call.params.items())
+            yield f"{call.id} has no entry under `people`: {question.text} {{{params}}}"
         return
     if case.error is not None and not any(case.error in error for error in errors):
         yield f"no error contains {to_json(case.error)}"

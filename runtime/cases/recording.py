@@ -11,6 +11,7 @@ from typing import Final, Literal
 
 from pydantic import ValidationError
 
+from agentrun.runtime.cases.gist import gist_of
 from agentrun.runtime.files.atomic import write_atomically
 from agentrun.runtime.files.text import read_text
 from agentrun.schemas.base import Frozen
@@ -84,6 +85,9 @@ class Recording(Frozen):
         hashes = [sha256(to_compact_json(part).encode(errors="replace")).hexdigest()[:12] for part in parts]
         self.parts.update(zip(hashes, parts, strict=True))
         return " ".join(hashes)
+
+    def gist(self, request: str) -> list[JsonObject]:
+        return gist_of(self.parts.get(part, {}) for part in request.split())
 
     def changes(self, before: str, after: str) -> list[str]:
         """The lines in which two requests differ."""

@@ -1,15 +1,18 @@
 """The models that answer a case: its script, its recording, or a real one that is being recorded.
 
-A reply is found by its request, and latent Calls aren't packed, so neither order nor timing matters.
+A reply is found by its request, and latent Calls aren't packed, so neither order nor timing matters. A run that
+plays or records is composed in the full form, whose wording is fixed. A real model is still sent the short form.
 """
 
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, Collection, Mapping
 from contextlib import aclosing
 from contextvars import ContextVar
 from typing import Final
 
 from agentrun.runtime.cases.recording import Exchange, Recording, Take, Traits
 from agentrun.runtime.cases.stand_ins import BadCase
+from agentrun.runtime.core.program import Program
+from agentrun.runtime.engine.compose import in_short_form
 from agentrun.runtime.engine.secrets import masked
 from agentrun.runtime.models.choice import Models
 from agentrun.runtime.models.reply import Listener, Reply
@@ -63,6 +66,11 @@ class Tape:
         asker, wanted = _asker.get(), self.fingerprint(request)
         same = [exchange for exchange in self._exchanges if exchange.request == wanted]
         if not same:
+            gist = self._recording.gist(wanted)
+            same = [
+                exchange for exchange in self._exchanges if self._recording.gist(exchange.request) == gist
+            ]
+        if not same:
             raise self._stale(asker, wanted)
         self._exchanges.remove(found := min(same, key=lambda exchange: exchange.asker != asker))
         return found
@@ -97,9 +105,9 @@ class Player(Model):
 class Recorder(Model):
     """It hands on just what a Player will, so that the next request is the same for both."""
 
-    def __init__(self, real: Model, tape: Tape) -> None:
+    def __init__(self, real: Model, tape: Tape, programs: Mapping[str, Program]) -> None:
         super().__init__(real.settings)
-        self._real, self._tape, self.small = real, tape, real.small
+        self._real, self._tape, self._programs, self.small = real, tape, programs, real.small
 
     @property
     def window(self) -> int:
@@ -119,6 +127,8 @@ class Recorder(Model):
 
     async def _whole_reply(self, request: Request) -> JsonObject:
         reply, heard = Reply(), _Properties()
+        if self._real.short_form and request.purpose in ("turn", "latent"):
+            request = await in_short_form(request, [self._programs[address] for address in request.plans])
         async with aclosing(self._real.stream(request)) as chunks:
             async for chunk in chunks:
                 match chunk:
@@ -128,8 +138,9 @@ class Recorder(Model):
                         reply.note(chunk)
         if reply.finish is None:
             raise ModelError(reply.interruption)
-        # A reply to a lowered schema is kept as the Request's own schema means it.
-        text = to_json(heard.values) if reply.restore and not reply.problem else reply.text
+        # A reply to a short or lowered schema is kept as the full one means it.
+        is_translated = (reply.restore or request.short_form) and not reply.problem
+        text = to_json(heard.values) if is_translated else reply.text
         counts = reply.usage.model_dump(include={"input_tokens", "output_tokens", "cost"})
         return {"reply": text, "ending": reply.finish.reason, "detail": reply.finish.detail} | counts
 
@@ -155,8 +166,17 @@ def _chunks_of(exchange: Exchange, cost: float | None = 0.0) -> list[Chunk]:
 class CaseModels(Models):
     """Stands between a run and the models that it names. Only a script is asked unless `is_live`."""
 
-    def __init__(self, real: Models, script: Model | None, tape: Tape, *, is_live: bool = False) -> None:
+    def __init__(
+        self,
+        real: Models,
+        script: Model | None,
+        tape: Tape,
+        programs: Mapping[str, Program],
+        *,
+        is_live: bool = False,
+    ) -> None:
         self._real, self._script, self._tape, self._is_live = real, script, tape, is_live
+        self._programs = programs
 
     def settings_for(self, planned: ModelSettings | None) -> ModelSettings:
         return self._script.settings if self._script else self._real.settings_for(planned)
@@ -165,7 +185,7 @@ class CaseModels(Models):
         if self._script:
             return self._script
         if self._tape.records:
-            return Recorder(self._real.get(settings), self._tape)
+            return Recorder(self._real.get(settings), self._tape, self._programs)
         if not self._tape.plays and (self._is_live or settings.provider == "script"):
             return self._real.get(settings)
         return Player(settings, self._tape)

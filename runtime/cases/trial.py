@@ -99,7 +99,7 @@ class _Trial:
     async def _carry_out(self, session: Session) -> Result[Any]:
         engine = session.engine
         engine.activities = StandIns(engine.programs, engine.budget, self._case.stand_ins)
-        engine.gateway.models = CaseModels(engine.gateway.models, self._script, self._tape)
+        engine.gateway.models = CaseModels(engine.gateway.models, self._script, self._tape, engine.programs)
         # A case neither reads nor changes the memory of real runs.
         surroundings.set(replace(surroundings.get(), store=None))
         drive, is_interrupted = session.drive(), True
@@ -129,7 +129,7 @@ class _Trial:
             job = replace(
                 job, order=Options(model=choice or DEFAULT_MODEL).applied_to(job.order, job.library)
             )
-        models = CaseModels(job.models(), script, self._tape, is_live=True)
+        models = CaseModels(job.models(), script, self._tape, job.library.programs, is_live=True)
         try:
             gateway = Gateway(models, Budget(Limits(), Usage()), session.engine.emit)
             return await judge(rubric, input, output, job.library.root, gateway)

@@ -49,7 +49,7 @@ class Composer:
         shown = effect if self.window.cache else self._snapshot(effect, self._recited(effect))
         layout = await lay_out(shown, self.programs[-1], self.window, is_small=self.model.small)
         blank = replace(
-            blank_request(layout.context, self.settings, "turn", effect.turn),
+            blank_request(layout.context, self.settings, "turn", effect.turn, short=self.model.short_form),
             cache=self.window.cache and bool(tools_in(tuple(layout.context))),
             data=layout.data,
             decisions=(*self._folds(effect), *layout.decisions),

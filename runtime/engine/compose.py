@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from agentrun.acts.short_answers import short_answers
+from agentrun.acts.short_calls import short_calls
 from agentrun.acts.tool import IMPLIED, switched_off
 from agentrun.runtime.context.changes import origins_of
 from agentrun.runtime.core.program import Program
@@ -12,7 +14,7 @@ from agentrun.runtime.models.choice import config_of
 from agentrun.schemas.errors import Fatal, Retry
 from agentrun.schemas.handler import Handler
 from agentrun.schemas.messages import Message, Tools
-from agentrun.schemas.request import Change, Purpose, Request
+from agentrun.schemas.request import Change, Purpose, Request, ShortForm, empty_schema
 from agentrun.schemas.settings import ModelSettings
 
 Step = tuple[Message, Handler]
@@ -46,9 +48,15 @@ def _final_steps(programs: Sequence[Program]) -> Iterable[Step]:
 
 
 def blank_request(
-    context: Sequence[Message], settings: ModelSettings, purpose: Purpose, turn: int = 0
+    context: Sequence[Message],
+    settings: ModelSettings,
+    purpose: Purpose,
+    turn: int = 0,
+    *,
+    short: bool = False,
 ) -> Request:
-    return Request(context=tuple(context), purpose=purpose, turn=turn).with_config(config_of(settings))
+    blank = Request(context=tuple(context), purpose=purpose, turn=turn, is_short=short)
+    return blank.with_config(config_of(settings))
 
 
 async def compose(request: Request, programs: Sequence[Program]) -> Request:
@@ -62,7 +70,23 @@ async def compose(request: Request, programs: Sequence[Program]) -> Request:
         origins = origins_of(old, new) if new is not old and new[: len(old)] != old else None
         schemas, configs = (before.schema, request.schema), (before.config, request.config)
         changes.append(Change(message.type, len(new) - len(old), origins, schemas, configs))
-    return replace(request, changes=tuple(changes))
+    plans = tuple(program.address for program in programs)
+    return replace(request, changes=tuple(changes), plans=plans, short_form=_short_form_of(request))
+
+
+async def in_short_form(full: Request, programs: Sequence[Program]) -> Request:
+    """The same Request, composed again in the short form, as a model is sent it."""
+    blank = replace(full, schema=empty_schema(), messages=(), attachments=(), callbacks=(), is_short=True)
+    return replace(await compose(blank, programs), config=full.config).as_sent()
+
+
+def _short_form_of(request: Request) -> ShortForm | None:
+    """It is made from what the handlers left, so whatever they narrow or add holds in it too."""
+    if request.is_short and request.purpose == "turn":
+        return short_calls(request)
+    if request.is_short and request.purpose == "latent":
+        return short_answers(request)
+    return None
 
 
 async def call_users(what: str, function: Any, *arguments: Any, may_retry: bool = False) -> Any:

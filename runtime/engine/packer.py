@@ -10,7 +10,7 @@ import anyio
 from anyio.abc import TaskGroup
 from anyio.lowlevel import checkpoint
 
-from agentrun.acts.latent import LatentCall
+from agentrun.acts.packs import LatentCall
 from agentrun.runtime.context.layout import window_for
 from agentrun.runtime.core.effects import AskLatent
 from agentrun.runtime.core.program import Program
@@ -76,7 +76,8 @@ class Packer:
         tool = self._programs[effect.plans[-1]].tools[effect.call.tool]
         call = packs.call_of(effect, tool)
         settings = self._gateway.models.settings_for(effect.model)
-        most = packs.most_calls(tool, self._gateway.budget.limits, self._gateway.models.get(settings).batch)
+        usual = packs.usual_size(call, self._gateway.models.get(settings))
+        most = packs.most_calls(tool, self._gateway.budget.limits, usual)
         tokens = count_tokens(to_compact_json([call.params, call.scoped]))
         self._queue(
             item := _Item(

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from agentrun.acts.latent import LatentCall, Pack, keyed
+from agentrun.acts.packs import LatentCall, Pack, keyed
+from agentrun.acts.short_answers import QUOTED_LENGTH
 from agentrun.acts.tool import IMPLIED
 from agentrun.runtime.context.layout import window_for
 from agentrun.runtime.core.effects import AskLatent
@@ -20,7 +21,7 @@ from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import Limits, ModelSettings
 from agentrun.schemas.tool import Tool
-from agentrun.schemas.values import MISSING, Json, JsonObject, Position, value_at
+from agentrun.schemas.values import MISSING, Json, JsonObject, Position, to_json, value_at
 
 _NOT_FOR_LATENT_CALLS: Final = frozenset(
     {"advisor", "data", "error", "input", "meta", "plan", "request", "state", "tool", *IMPLIED}
@@ -46,6 +47,15 @@ def kind_of(effect: AskLatent) -> tuple[object, ...]:
     return effect.plans, effect.model, effect.timeout, effect.left_out
 
 
+def usual_size(call: LatentCall, model: Model) -> int:
+    """The largest pack for a Call where the plan doesn't say.
+
+    A self-hosted model may well be a small one, which keeps its accuracy only by restating each Call whole.
+    """
+    is_too_long = model.is_self_hosted and len(to_json(call.params)) > QUOTED_LENGTH
+    return 1 if is_too_long else model.batch
+
+
 def most_calls(tool: Tool, limits: Limits, usual: int) -> int:
     """The largest pack that a Call to this Tool may be in."""
     return 1 if tool.delegate else min(filter(None, (tool.batch, limits.batch)), default=usual)
@@ -61,11 +71,11 @@ def visible_context(program: Program, left_out: Collection[str] = ()) -> list[Me
 
 
 async def request_for(
-    calls: Sequence[LatentCall], programs: Sequence[Program], settings: ModelSettings, *, plain: bool
+    calls: Sequence[LatentCall], programs: Sequence[Program], settings: ModelSettings, model: Model
 ) -> Request:
     context = [] if calls[0].tool.delegate else visible_context(programs[-1], calls[0].left_out)
-    context.append(Pack(calls=keyed(calls), plain=plain))
-    request = blank_request(context, settings, "latent")
+    context.append(Pack(calls=keyed(calls), plain=model.small, may_quote=model.is_self_hosted))
+    request = blank_request(context, settings, "latent", short=model.short_form)
     for name in calls[0].left_out:
         request = request.with_decision(
             name, "none", "its `_load` keeps it out, and a latent Call can't load it"
@@ -81,7 +91,7 @@ async def ask(
     gateway: Gateway,
 ) -> list[Outcome | Refused]:
     model = gateway.models.get(settings)
-    request = await request_for(calls, programs, settings, plain=model.small)
+    request = await request_for(calls, programs, settings, model)
     _check_fit(count_request(request), programs, model)
     reader = _PackReader(request, programs[-1])
     reply = await gateway.ask(request, reader, ids)

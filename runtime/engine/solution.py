@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Final
 
 from agentrun.acts.loop import LOAD
+from agentrun.acts.short_calls import PARAMS
 from agentrun.acts.syntax import Voice
 from agentrun.acts.tool import CONDITION, REFERENCE, offered_calls, switched_off
 from agentrun.acts.variables import Template, answer_template
@@ -21,7 +22,7 @@ _MOST_CALLS: Final = 100_000
 
 
 class SolutionReader(Inspector):
-    """A Call is checked against the very schema that the model was given, so it can do nothing else."""
+    """A Call is checked against the very schema that the handlers built, so it can do nothing else."""
 
     def __init__(self, request: Request, program: Program, report: Callable[[JsonObject], None]) -> None:
         self.report = report
@@ -102,6 +103,8 @@ class SolutionReader(Inspector):
                 Mistake(f"there is no Tool named `{name}`", suggest(name, self.offered, "the Tools are"))
             )
         given = {key: value for key, value in call.items() if key != "_output" or key in schema["properties"]}
+        if PARAMS in given:
+            return f"`{PARAMS}` must be a JSON object, as text, not {quote(given[PARAMS])}"
         for key in given:
             if key.startswith("_") and key not in schema["properties"]:
                 return f"`{name}` doesn't offer `{key}`"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Final
 
+from agentrun.acts.digest import READ
 from agentrun.acts.tool import offered_calls
 from agentrun.runtime.core.effects import Effect, TakeTurn
 from agentrun.runtime.core.machine import Machine, Scope, Signal
@@ -56,8 +57,10 @@ async def audit(preview: Preview, journal: Journal, folded: Report, epsilon: flo
 
 
 async def _scores(preview: Preview, effect: TakeTurn, report: Report) -> dict[str, float]:
-    composer, names = preview.composer(effect), list(offered_calls(report.schema))
+    composer = preview.composer(effect)
     tools = composer.programs[-1].callable_by_model
+    # It can always be called, though the short form offers it only once a value is hidden.
+    names = list(offered_calls(report.schema) | dict.fromkeys(tools.keys() & {READ}))
     schema: JsonObject = {
         "properties": {name: {"type": "number", "minimum": 0, "maximum": 100} for name in names}
     }

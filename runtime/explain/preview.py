@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentrun.acts import loop as told
-from agentrun.acts.latent import LatentCall
 from agentrun.acts.loader import Occasion, left_out
 from agentrun.acts.output import Write
+from agentrun.acts.packs import LatentCall
 from agentrun.runtime.context.compaction import Composed, Composer
 from agentrun.runtime.core.effects import AskLatent, TakeTurn
 from agentrun.runtime.core.program import ROOT, Instance, Program
@@ -43,9 +43,7 @@ class Preview:
         self, calls: Sequence[LatentCall], programs: Sequence[Program], model: ModelSettings | None
     ) -> Request:
         settings = self.gateway.models.settings_for(model)
-        return await packs.request_for(
-            calls, programs, settings, plain=self.gateway.models.get(settings).small
-        )
+        return await packs.request_for(calls, programs, settings, self.gateway.models.get(settings))
 
     def data_of(self, program: Program) -> dict[Instance, JsonObject]:
         return starting_data(program, self.job.order.data if program.address == ROOT else {})[0]
@@ -76,7 +74,7 @@ class Preview:
         for effect in sorted(ready, key=lambda effect: effect.order):
             call = packs.call_of(effect, self.programs[effect.plans[-1]].tools[effect.call.tool])
             most = min(
-                packs.most_calls(each.tool, self.gateway.budget.limits, model.batch)
+                packs.most_calls(each.tool, self.gateway.budget.limits, packs.usual_size(each, model))
                 for each in [*calls, call]
             )
             if packs.kind_of(effect) == packs.kind_of(first) and len(calls) < most:

@@ -38,7 +38,7 @@ class Report:
     @classmethod
     def of(cls, request: Request) -> "Report":
         config, changes = dict(request.config), request.changes
-        shown = list(request.messages), request.schema, authors_of(changes), edits_of(changes)
+        shown = list(request.messages), request.as_sent().schema, authors_of(changes), edits_of(changes)
         return cls(request.purpose, config["name"], request.turn, config, *shown, list(request.decisions))
 
     @property

@@ -13,7 +13,7 @@ from agentrun.runtime.core.program import Program
 from agentrun.runtime.loading.demand import named
 from agentrun.runtime.loading.source import Source
 from agentrun.schemas import messages
-from agentrun.schemas.conversion import to_plain
+from agentrun.schemas.conversion import VALIDATOR_FAULTS, describe_invalid, to_plain
 from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.memory import Memory
 from agentrun.schemas.messages import (
@@ -76,6 +76,9 @@ def read_message(written: object, registry: Registry, mistakes: list[Mistake]) -
         message = kind.model_validate(fields)
     except ValidationError as error:
         mistakes += mistakes_in(error, kind, fields)
+        return None
+    except VALIDATOR_FAULTS as error:
+        mistakes.append(Mistake(describe_invalid(error, type)))
         return None
     return message
 

@@ -32,6 +32,8 @@ def first_line(error: Exception) -> str:
 
 
 class Adapter(Model):
+    short_form = True
+
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
         self._warnings: set[str] = set()

@@ -48,7 +48,9 @@ class Conversation:
         if not (last := _turn_of("user", turns)).parts:
             last.parts.append(_NUDGE)
         turns[0].parts.extend(waiting)
-        return cls("\n\n".join(filter(None, [*system, instruction])), turns)
+        said = "\n\n".join(system)
+        is_one_paragraph = said.endswith(".") and "\n" not in f"{system[-1]}{instruction}"
+        return cls((" " if is_one_paragraph else "\n\n").join(filter(None, [said, instruction])), turns)
 
     def as_text(self) -> list[dict[str, str]]:
         system = [{"role": "system", "content": self.system}] if self.system else []

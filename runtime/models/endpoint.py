@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from agentrun.runtime.models.faults import Fault
@@ -63,6 +64,17 @@ class Endpoint:
         if fault.passing:
             return ModelError(f"{self.model} didn't answer {said}", "passing", fault.retry_after)
         return ModelError(f"{self.model} rejected the request {said}", "rejected")
+
+
+def is_private(url: str | None) -> bool:
+    """Whether an address is on this machine or a private network, as far as it shows without a look-up."""
+    if not (url and _is_address(url)):
+        return False
+    host = urlsplit(url).hostname or ""
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".localhost", ".local", ".lan", ".internal", ".home.arpa"))
 
 
 def _is_address(url: str) -> bool:

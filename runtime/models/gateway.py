@@ -49,6 +49,7 @@ class Gateway:
         self, request: Request, listener: Listener, calls: tuple[str, ...] = (), loop: str = ""
     ) -> Reply:
         """Raises ModelError if this request can't be answered, and Fatal if none can."""
+        request = request.as_sent()
         announcement = RequestStarted(0, request.purpose, "", calls, request.turn, loop)
         while True:
             settings = settings_in(request.config)

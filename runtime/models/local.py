@@ -16,7 +16,7 @@ from agentrun.runtime.models.dialects.lower import lower
 from agentrun.runtime.models.dialects.prompt import as_instruction
 from agentrun.runtime.models.dialects.rules import GRAMMAR
 from agentrun.runtime.models.providers import DEFAULT_MODEL
-from agentrun.runtime.models.weights import locate
+from agentrun.runtime.models.weights import locate, quantised
 from agentrun.schemas.model import Chunk, Finish, ModelError
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import ModelSettings, Usage
@@ -49,6 +49,10 @@ class Local(Adapter):
         return 8192
 
     @property
+    def is_self_hosted(self) -> bool:
+        return True
+
+    @property
     def priced(self) -> bool:
         return True
 
@@ -63,7 +67,7 @@ class Local(Adapter):
                 yield chunk
 
     def _load(self, progress: bool) -> None:
-        if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
+        if not all(map(find_spec, ("mistralrs", "huggingface_hub", "gguf"))):
             raise ModelError(needs_extra("local", self.settings.name), "fatal")
         if self._failure:
             raise self._failure
@@ -133,16 +137,27 @@ class Local(Adapter):
 
 def _runner_for(source: str, progress: bool) -> Any:
     try:
-        folder = locate(source, progress=progress)
-        if folder not in _runners:
+        path = locate(source, progress=progress)
+        if f"local:{source}" == DEFAULT_MODEL and not Path(source).exists():
+            path = quantised(path)
+        if path not in _runners:
             with _quiet():
-                from mistralrs import ModelDType, Runner, Which
-
-                which: Any = Which.Plain(model_id=str(folder), dtype=ModelDType.F32)
-                _runners[folder] = Runner(which, max_seqs=1, token_source="none")
+                _runners[path] = _load(path)
     except (ImportError, OSError, ValueError, RuntimeError) as error:
         raise ModelError(f"local:{source} can't be loaded: {first_line(error)}", "fatal") from None
-    return _runners[folder]
+    return _runners[path]
+
+
+def _load(path: Path) -> Any:
+    from mistralrs import ModelDType, Runner, Which
+
+    which: Any
+    if path.is_file():
+        which = Which.GGUF(str(path.parent), path.name, dtype=ModelDType.F32)
+    else:
+        which = Which.Plain(model_id=str(path), dtype=ModelDType.F32)
+    # Each request that is kept for its prefix holds at least 100 MB with the default model.
+    return Runner(which, max_seqs=1, prefix_cache_n=1, token_source="none")
 
 
 @contextmanager

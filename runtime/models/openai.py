@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from agentrun.runtime.models.adapter import thinking_level
 from agentrun.runtime.models.conversation import Turn
 from agentrun.runtime.models.dialects.rules import COMPATIBLE, OPENAI, Dialect
-from agentrun.runtime.models.endpoint import Endpoint
+from agentrun.runtime.models.endpoint import Endpoint, is_private
 from agentrun.runtime.models.faults import Fault
 from agentrun.runtime.models.remote import PDF, Attempt, Remote, timeout_of, without_nulls
 from agentrun.runtime.tls import trusted_authorities
@@ -29,6 +29,7 @@ _ENDINGS = {
     "content_filter": Finish("refusal", "content_filter"),
 }
 _OWN_MODEL = re.compile(r"gpt-\d|o\d")
+_HOSTED_MODEL = re.compile(r"(^|/)(gpt-\d|o\d|claude|gemini|grok)|[:-]cloud$")
 _REASONS = re.compile(r"(gpt-([5-9]|\d\d\b)|o\d)(?!.*chat)")
 _NEVER_REASONS = re.compile(r"gpt-[34]")
 _LEAST_EFFORT = {r"o\d": "low", r"gpt-5(-|$)": "minimal"}
@@ -54,6 +55,12 @@ class OpenAI(Remote["AsyncOpenAI"]):
 
     async def disconnect(self, client: "AsyncOpenAI") -> None:
         await client.close()
+
+    @property
+    def is_self_hosted(self) -> bool:
+        """A nearby server may be a proxy for a hosted service, which then shows in the model's name."""
+        is_nearby = is_private(self.url(self.settings))
+        return is_nearby and not _HOSTED_MODEL.search(self.settings.model) and self.listing is None
 
     def needs_key(self, endpoint: Endpoint) -> bool:
         return _is_openai(endpoint)

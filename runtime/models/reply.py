@@ -7,7 +7,7 @@ from agentrun.runtime.models.reply_parser import ReplyParser
 from agentrun.schemas.model import Chunk, Finish, Restore
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import Usage
-from agentrun.schemas.values import MISSING, Json, Position, value_at
+from agentrun.schemas.values import MISSING, Json, JsonObject, Position, value_at
 
 
 class Listener:
@@ -34,6 +34,7 @@ class Reply:
     restore: Restore | None = None
     interruption: str = "its stream ended without a finish reason"
     length: int = 0
+    _as_written: JsonObject = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -74,9 +75,21 @@ class Reply:
     async def add(self, chunk: str, request: Request, listener: Listener) -> None:
         self.chunks.append(chunk)
         self.length += len(chunk)
+        was_complete = self.parser.is_complete
         for position, value in self.parser.feed(chunk):
             if (value := self._restored(position, value, request)) is not MISSING:
-                await listener.hear(position, value)
+                await self._pass_on(position, value, request, listener)
+        if request.short_form and self.parser.is_complete and not was_complete:
+            await self._pass_on((), self._as_written, request, listener)
+
+    async def _pass_on(self, position: Position, value: Json, request: Request, listener: Listener) -> None:
+        if request.short_form is None:
+            await listener.hear(position, value)
+            return
+        if len(position) == 1:
+            self._as_written[str(position[0])] = value
+        for piece in request.short_form.expand(position, value):
+            await listener.hear(*piece)
 
     def _restored(self, position: Position, value: Json, request: Request) -> Json:
         if self.restore is None:

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from functools import cached_property
 from pathlib import Path
 
-from agentrun.acts.latent import LatentCall, Pack
+from agentrun.acts.packs import LatentCall, Pack
 from agentrun.runtime.files.yaml import read_yaml
 from agentrun.runtime.tokens import count_request, count_tokens
 from agentrun.schemas.base import Frozen
@@ -27,6 +27,8 @@ class Replies(Frozen):
 
 @Model.register("script")
 class Script(Model):
+    short_form = True
+
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
         self.used_turns = 0

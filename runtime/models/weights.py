@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from agentrun.runtime.models.adapter import first_line, log
+from agentrun.runtime.models.quantising import quantise
 from agentrun.schemas.model import ModelError
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/[\w.-]+")
+_FILE_IN_REPOSITORY = re.compile(rf"({_REPOSITORY.pattern})/(.+)")
 _FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.jinja", "*.safetensors"],
     "ignore_patterns": ["*/*"],
@@ -16,18 +18,43 @@ _FILES: dict[str, Any] = {
 
 
 def locate(source: str, *, progress: bool) -> Path:
-    """The folder of a model, given its path or its repository on the Hugging Face Hub."""
+    """A model's folder or GGUF file, given its path or its place on the Hugging Face Hub."""
+    if source.lower().endswith(".gguf") and not Path(source).expanduser().is_dir():
+        return _gguf_file(source, progress)
     folder = Path(source).expanduser()
     if not source or not folder.is_dir():
         if not _REPOSITORY.fullmatch(source):
-            remedy = "name a model's folder, or its repository as OWNER/NAME"
+            remedy = "name a model's folder, a GGUF file, or a repository as OWNER/NAME"
             raise ModelError(f"local:{source}: there is no such folder; {remedy}", "fatal")
-        folder = _cached(source) or _download(source, progress)
+        folder = _cached(source) or _download(source, progress).parent
     if missing := _missing(folder):
         raise ModelError(
             f"local:{source} has no {missing}; choose a chat model in safetensors format", "fatal"
         )
     return folder.resolve()
+
+
+def quantised(folder: Path) -> Path:
+    """The GGUF file of a downloaded model, which is made the first time and kept in the Hub's cache."""
+    from huggingface_hub import cached_assets_path
+
+    path = cached_assets_path("agentrun", "quantised") / f"{folder.name}.gguf"  # It is named for its commit.
+    if not path.exists():
+        log.warning("quantising the model, which takes a minute or two; later runs use the cached copy")
+        quantise(folder, path)
+    return path
+
+
+def _gguf_file(source: str, progress: bool) -> Path:
+    if not (path := Path(source).expanduser()).is_file():
+        if not (found := _FILE_IN_REPOSITORY.fullmatch(source)) or path.parent.is_dir():
+            remedy = "give a GGUF file's path, or its place on the Hub as OWNER/NAME/FILE.gguf"
+            raise ModelError(f"local:{source}: there is no such file; {remedy}", "fatal")
+        path = _cached_file(*found.groups()) or _download(found[1], progress, found[2])
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise ModelError(f"local:{source} is no GGUF file; download it again", "fatal")
+    return path.absolute()  # In the Hub's cache it is a link to a file with no suffix.
 
 
 def _missing(folder: Path) -> str | None:
@@ -38,13 +65,19 @@ def _missing(folder: Path) -> str | None:
 
 
 def _cached(repository: str) -> Path | None:
+    config = _cached_file(repository, "config.json")
+    return config.parent if config and not _missing(config.parent) else None
+
+
+def _cached_file(repository: str, name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
-    config = try_to_load_from_cache(repository, "config.json")
-    return Path(config).parent if isinstance(config, str) and not _missing(Path(config).parent) else None
+    path = try_to_load_from_cache(repository, name)
+    return Path(path) if isinstance(path, str) else None
 
 
-def _download(repository: str, progress: bool) -> Path:
+def _download(repository: str, progress: bool, gguf: str = "") -> Path:
+    """Gives the path of the weights: that of one `gguf` file, or else of the last safetensors file."""
     from httpx2 import HTTPError
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.utils.tqdm import tqdm
@@ -53,21 +86,24 @@ def _download(repository: str, progress: bool) -> Path:
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
+    weights = gguf or ".safetensors"
     try:
-        files = snapshot_download(repository, dry_run=True, tqdm_class=Silent, **_FILES)
-        if not any(file.filename.endswith(".safetensors") for file in files):
-            raise FileNotFoundError("it has no safetensors weights")
+        wanted: dict[str, Any] = {"allow_patterns": [gguf]} if gguf else _FILES
+        files = snapshot_download(repository, dry_run=True, tqdm_class=Silent, **wanted)
+        if not any(file.filename.endswith(weights) for file in files):
+            other = f"it has no safetensors weights; for a GGUF file, write local:{repository}/FILE.gguf"
+            raise FileNotFoundError(f"it has no {gguf}" if gguf else other)
         size = sum(file.file_size or 0 for file in files if file.will_download)
         log.warning(f"downloading {repository} ({_spell_size(size)}); later runs use the cached copy")
         # The weights come last, so that a folder which has them is complete.
-        for file in sorted(files, key=lambda file: file.filename.endswith(".safetensors")):
-            shown = progress and file.filename.endswith(".safetensors")
+        for file in sorted(files, key=lambda file: file.filename.endswith(weights)):
+            shown = progress and file.filename.endswith(weights)
             path = hf_hub_download(repository, file.filename, tqdm_class=None if shown else Silent)
     except (OSError, HTTPError, ValueError, RuntimeError) as error:
         cause = first_line(error)
         remedy = "check its name and the network, or set HF_TOKEN if it is gated"
         raise ModelError(f"local:{repository} can't be downloaded; {remedy} ({cause})", "fatal") from None
-    return Path(path).parent
+    return Path(path)
 
 
 def _spell_size(size: int) -> str:

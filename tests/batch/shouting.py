@@ -19,7 +19,7 @@ PLAN = {
 def texts_in(messages):
     """The text of each Call of a pack, by its key."""
     calls = re.findall(r"^(c\d+): shout (.*)$", messages[-1]["content"], re.MULTILINE)
-    return {key: json.loads(params)["text"] for key, params in calls}
+    return {key: json.loads(params)["text"] for key, params in calls} or {"c1": messages[-1]["content"]}
 
 
 def shouted(texts):

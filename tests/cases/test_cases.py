@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 import agentrun
-from tests.batch.shouting import PLAN, serving, shouted, texts_in
+from tests.batch.shouting import PLAN, serving, texts_in
 from tests.models.servers import Reply
 
 SCRIPT = {"latent": [{"_output": "HI"}]}
@@ -38,8 +38,9 @@ def test_failures_are_explained_and_written_as_junit(shell):
 
 def test_a_recording_runs_offline_and_says_what_made_it_stale(shell):
     def reply(body):
-        texts = texts_in(body["messages"])
-        return Reply(shouted(texts) if texts else {"output": {"reason": "Loud enough.", "score": 0.9}})
+        if "Rubric" in body["messages"][-1]["content"]:
+            return Reply({"output": {"reason": "Loud enough.", "score": 0.9}})
+        return Reply({"answer": texts_in(body["messages"])["c1"].upper()})
 
     with serving(reply) as server:
         plan = PLAN | {"model": server.settings().model_dump(exclude_none=True)}

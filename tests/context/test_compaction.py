@@ -41,7 +41,7 @@ def test_the_task_decisions_open_errors_and_authority_outlast_compaction(bench):
     plan = {
         "instructions": "Keep calm.",
         "tools": dict.fromkeys(["note", "boom", "add"]),
-        "window": {"tokens": 3000},
+        "window": {"tokens": 2500},
     }
     plan["memory"] = {"versions": {"release": "v2"}, "records": [record]}
     first = {

@@ -13,7 +13,7 @@ from agentrun.runtime.models.providers import DEFAULT_MODEL
 from agentrun.schemas.model import Finish, ModelError
 from agentrun.schemas.request import Attachment
 from agentrun.schemas.settings import ModelSettings
-from tests.llama_server import llama_server, small_model  # noqa: F401
+from tests.llama_server import llama_server, small_gguf, small_model  # noqa: F401
 from tests.models.asking import STRING, agent_schema, ask, failure, record, request
 
 pytestmark = [pytest.mark.anyio, pytest.mark.xdist_group("real_model")]
@@ -103,6 +103,27 @@ async def test_the_small_model_stands_in_for_a_default_that_cannot_be_had(connec
     assert (await ask(connect(DEFAULT_MODEL), request(config={"max_tokens": 1}))).text
     assert "suits only simple extraction" in caplog.text
     assert (await failure(connect("local:some/other"))).kind == "fatal"
+
+
+async def test_a_gguf_file_is_a_local_model(connect):
+    answer = await ask(connect(f"local:{small_gguf()}"), extraction("Priya Nair runs a bakery in Chennai."))
+    assert answer.solution["output"]["c1"]["city"] == "Chennai"
+
+
+async def test_the_default_is_quantised_once(connect, monkeypatch, tmp_path, caplog):
+    monkeypatch.setattr(local, "DEFAULT_MODEL", f"local:{local.STAND_IN}")
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
+    weights = small_model() / "model.safetensors"
+    for _ in range(2):
+        assert (await ask(connect(local.DEFAULT_MODEL), request(config={"max_tokens": 1}))).text
+    (made,) = tmp_path.glob("*.gguf*")
+    assert made.stat().st_size < weights.stat().st_size / 2 and caplog.text.count("quantising") == 1
+
+
+async def test_a_file_that_is_no_gguf_says_so(connect, tmp_path):
+    assert "no such file" in str(await failure(connect(f"local:{tmp_path / 'model.gguf'}")))
+    (tmp_path / "model.gguf").write_text("<html>")
+    assert "is no GGUF file" in str(await failure(connect(f"local:{tmp_path / 'model.gguf'}")))
 
 
 async def test_a_folder_that_holds_no_model_says_what_is_missing(connect, tmp_path):

@@ -50,3 +50,18 @@ def test_a_failed_download_is_one_line(downloads, monkeypatch):
     monkeypatch.setattr(hub, "hf_hub_download", fail)
     with pytest.raises(ModelError, match=r"can't be downloaded.*\(No space left on device\)$"):
         locate("made/up", progress=False)
+
+
+def test_only_the_named_gguf_file_of_a_repository_is_fetched(monkeypatch, tmp_path):
+    def listing(repository, allow_patterns, **_):
+        assert repository == "made/up"
+        return [SimpleNamespace(filename=name, file_size=9, will_download=True) for name in allow_patterns]
+
+    def download(repository, name, **_):
+        (tmp_path / name).write_bytes(b"GGUF")
+        return str(tmp_path / name)
+
+    monkeypatch.setattr(hub, "snapshot_download", listing)
+    monkeypatch.setattr(hub, "hf_hub_download", download)
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: None)
+    assert locate("made/up/q4.gguf", progress=False) == tmp_path / "q4.gguf"

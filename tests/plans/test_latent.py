@@ -14,7 +14,8 @@ def rating(count, **tool):
 
 
 def sizes(bench):
-    return [len(request["schema"]["properties"]["output"]["properties"]) for request in bench.requests]
+    asked = [request["schema"]["properties"] for request in bench.requests]
+    return [len(properties["output"]["properties"]) if "output" in properties else 1 for properties in asked]
 
 
 @pytest.mark.parametrize(

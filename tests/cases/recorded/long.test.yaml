@@ -1,0 +1,1 @@
+- {name: compacted, output: Enough.}
