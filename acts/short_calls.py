@@ -24,6 +24,9 @@ from agentrun.schemas.values import Json, JsonObject, Position, to_compact_json
 FLOW: Final = "_flow"
 PARAMS: Final = "_params"
 
+NEXT_STEP: Final = "Make the next call, or answer if none is needed."
+"""It follows each turn's results. Without it, small models repeat their last Call."""
+
 _WIRING: Final = {
     "_each": "†input.list, read as †item",
     "_when": "†state.n > 9",
@@ -36,7 +39,8 @@ _HIDDEN: Final = ("none", "summary", "digest")
 _ABOUT_CALLS: Final = "You see the results of calls next turn."
 _ABOUT_REFERENCES: Final = "Text can be a reference: †input.name, or †result.c1.name from the first call."
 _ABOUT_FLOW: Final = "A call with other references, a loop or a condition:"
-_ABOUT_OUTPUT: Final = "null if you make calls. Otherwise your final answer."
+ABOUT_OUTPUT: Final = "Your final answer. Give none while you still need the results of calls."
+_NULL: Final = {"type": "null"}
 
 
 def short_calls(request: Request) -> ShortForm | None:
@@ -61,9 +65,12 @@ def short_calls(request: Request) -> ShortForm | None:
         "description": " ".join(filter(None, notes)),
         "items": {"anyOf": options},
     }
-    if "output" in properties:
+    required = request.schema["required"]
+    if _NULL in properties.get("output", {}).get("anyOf", ()):
+        # A model that has to write both will make up an answer beside its Calls, or a Call beside its answer.
         properties["output"] = _short_output(properties["output"], refers)
-    schema = standalone(request.schema | {"properties": properties}, definitions)
+        required = [name for name in required if name not in ("calls", "output")]
+    schema = standalone(request.schema | {"properties": properties, "required": required}, definitions)
     return ShortForm(schema, _expand)
 
 
@@ -134,14 +141,12 @@ def _without_reference(schema: Json) -> Json:
 
 
 def _short_output(output: JsonObject, refers: bool) -> JsonObject:
-    options = output.get("anyOf", ())
-    if {"type": "null"} not in options:
-        return output
+    options = [option for option in output["anyOf"] if option != _NULL]
     if not refers:
         options = [_without_references_inside(option) for option in options]
     if not refers or {"type": "string"} in options:
         options = [option for option in options if option != shared(REFERENCE)]
-    return output | {"description": _ABOUT_OUTPUT, "anyOf": options}
+    return output | {"description": ABOUT_OUTPUT, "anyOf": options}
 
 
 def _without_references_inside(schema: Json) -> Json:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from agentrun.acts.digest import READ
 from agentrun.acts.loader import Occasion
 from agentrun.acts.loop import EARLIER_RUN, LOAD
+from agentrun.acts.short_calls import NEXT_STEP
 from agentrun.acts.tool import switched_off
 from agentrun.runtime.context.catalogue import listing
 from agentrun.runtime.context.folding import SQUEEZES
@@ -17,10 +19,12 @@ from agentrun.runtime.core.effects import TakeTurn
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine.compose import HandlerFailed, call_users
 from agentrun.schemas.loader import LEVELS, ON_DEMAND, POLICY, Decision, Item, Level
-from agentrun.schemas.messages import Data, Message, OutputRequest, Tools
+from agentrun.schemas.messages import Data, Message, OutputRequest, PlanMessage, Text, Tools
+from agentrun.schemas.model import Model
 from agentrun.schemas.settings import Window
 from agentrun.schemas.values import DataPath, JsonObject
 
+NEXT_STEP_NAME = "next step"
 _IN_PLACE = 0
 _LISTED = ("reference", "summary", "digest")
 
@@ -36,16 +40,25 @@ class Layout:
     """What the next turn needs to know of this one."""
 
 
-async def lay_out(effect: TakeTurn, program: Program, window: Window, *, is_small: bool) -> Layout:
+async def lay_out(effect: TakeTurn, program: Program, window: Window, model: Model) -> Layout:
     planner = _Planner(effect, program, window)
     await planner.decide()
     context = [OutputRequest(**effect.request), *planner.messages()]
-    context += for_small_model(context, effect.data) if is_small else ()
+    context = list(_with_next_steps(context)) if model.short_form else context
+    context += for_small_model(context, effect.data) if model.small else ()
     decisions = tuple(
         decision for decision in planner.decisions.values() if decision.reason or decision.level != "full"
     )
     memo = effect.memo | {"sent": planner.sent} if window.cache else effect.memo
     return Layout(context, planner.views[0], decisions, planner.unseen(), memo)
+
+
+def _with_next_steps(context: list[Message]) -> Iterator[Message]:
+    """The context, with a word on what to do after the results of each turn that made Calls."""
+    for turn, group in groupby(context, lambda message: message.turn):
+        yield from (messages := list(group))
+        if (turn or 0) > 0 and any(isinstance(message, PlanMessage) for message in messages):
+            yield Text(text=NEXT_STEP, name=NEXT_STEP_NAME, turn=turn)
 
 
 class _Planner:

@@ -10,6 +10,7 @@ from typing import Final
 
 from agentrun.runtime.context.changes import steps_behind
 from agentrun.runtime.context.compaction import Composer
+from agentrun.runtime.context.layout import NEXT_STEP_NAME
 from agentrun.runtime.core.effects import TakeTurn
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.core.start import data_messages
@@ -137,10 +138,14 @@ def _written_plan(program: Program) -> list[str]:
 
 def _history(lines: Sequence[_Line], program: Program) -> Iterator[str]:
     turn: list[str] = []
+    last: list[str] = []
     for line in lines:
         content, flow = _AFTER_A_TURN.get(line.source.type, (_template(line.source), ""))
-        turn += _block(flow, [line(content)]) if flow else [line(content)]
-    turn += _block("ForEach(note: sys.appended[@t])", ["U: note.content"])
+        if line.source.name == NEXT_STEP_NAME:
+            last = _block(_AFTER_A_TURN["plan"][1], [line("NEXT_STEP")])
+        else:
+            turn += _block(flow, [line(content)]) if flow else [line(content)]
+    turn += [*_block("ForEach(note: sys.appended[@t])", ["U: note.content"]), *last]
     if not program.file.window.cache:
         yield from _block("ForEach(part: sys.snapshot[@T])", ["U: part.content"])
         yield from _block("If @T > 1", (line.replace("@t", "@T-1") for line in turn))

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from agentrun.runtime.models.adapter import thinking_level
 from agentrun.runtime.models.conversation import Turn
-from agentrun.runtime.models.dialects.rules import COMPATIBLE, OPENAI, Dialect
+from agentrun.runtime.models.dialects.rules import COMPATIBLE, GRAMMAR, OPENAI, Dialect
 from agentrun.runtime.models.endpoint import Endpoint, is_private
 from agentrun.runtime.models.faults import Fault
 from agentrun.runtime.models.remote import PDF, Attempt, Remote, timeout_of, without_nulls
@@ -43,6 +43,9 @@ class OpenAI(Remote["AsyncOpenAI"]):
         name: name for name in ("max_completion_tokens", "stream_options", "prompt_cache_key")
     }
 
+    _is_strict = False
+    """Whether a server that seemed self-hosted has refused a schema, as a proxy for OpenAI would."""
+
     def connect(self, endpoint: Endpoint) -> "AsyncOpenAI":
         from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
@@ -69,7 +72,13 @@ class OpenAI(Remote["AsyncOpenAI"]):
         return _is_openai(endpoint)
 
     def dialect(self, endpoint: Endpoint) -> Dialect:
+        if self.is_self_hosted and not self._is_strict:
+            return GRAMMAR
         return OPENAI if _is_openai(endpoint) and not self.settings.model.startswith("ft:") else COMPATIBLE
+
+    def try_stricter(self, attempt: Attempt) -> bool:
+        self._is_strict = True
+        return attempt.dialect is GRAMMAR and self.settings.provider == "openai"
 
     async def exchange(self, client: "AsyncOpenAI", attempt: Attempt) -> AsyncGenerator[Chunk, None]:
         import openai

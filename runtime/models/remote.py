@@ -36,6 +36,7 @@ class Attempt:
     request: Request
     settings: ModelSettings
     conversation: Conversation
+    dialect: Dialect
     lowered: Lowered | None
     """None when the schema is in the prompt instead."""
     refused: frozenset[str]
@@ -87,6 +88,10 @@ class Remote(Adapter, Generic[Client]):
     def shows_schema(self, endpoint: Endpoint) -> bool:
         """Whether the provider shows the model the schema that it enforces."""
         return True
+
+    def try_stricter(self, attempt: Attempt) -> bool:
+        """Change to a stricter dialect after a schema was refused. False if there is none."""
+        return False
 
     @property
     def listing(self) -> Listing | None:
@@ -149,14 +154,16 @@ class Remote(Adapter, Generic[Client]):
 
     def _attempt(self, request: Request, settings: ModelSettings, endpoint: Endpoint) -> Attempt:
         refused = self._refused_schemas and to_compact_json(request.schema) in self._refused_schemas
-        lowered = None if refused else lower(request.schema, self.dialect(endpoint))
+        dialect = self.dialect(endpoint)
+        lowered = None if refused else lower(request.schema, dialect)
         if lowered is None:
             instruction = as_instruction(request.schema)
         else:
             instruction = "" if self.shows_schema(endpoint) else lowered.outline
         dropped = dict.fromkeys(self._refused & ModelSettings.model_fields.keys())
         conversation = Conversation.of(request, instruction)
-        return Attempt(request, settings.model_copy(update=dropped), conversation, lowered, self._refused)
+        settings = settings.model_copy(update=dropped)
+        return Attempt(request, settings, conversation, dialect, lowered, self._refused)
 
     async def _reply(self, client: Client, attempt: Attempt) -> AsyncGenerator[Chunk, None]:
         """The exchange in order: Restore, the text, a priced Usage, Finish."""
@@ -195,6 +202,8 @@ class Remote(Adapter, Generic[Client]):
         if not fault.blames_request:
             return False
         if attempt.lowered and fault.is_about("schema"):
+            if self.try_stricter(attempt):
+                return True
             self._refused_schemas.add(to_compact_json(attempt.request.schema))
             self.warn_of_schema()
             return True

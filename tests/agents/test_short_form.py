@@ -108,6 +108,20 @@ def test_a_server_that_hides_the_schema_is_told_of_the_tools_in_words(bench):
     assert 'colour ("red" | "blue"): Which.' in system and '"output": null}' in system
 
 
+def test_a_model_need_not_write_an_answer_beside_its_calls_and_is_told_what_to_do_next(bench):
+    turns = [{"calls": [{"_tool": "add", "a": 1}]}, {"output": "two"}]
+    assert bench.output({"tools": {"add": None}}, turns=turns) == "two"
+    assert bench.requests[0]["schema"]["required"] == []
+    assert bench.requests[1]["messages"][-1]["content"].startswith("Make the next call")
+
+
+def test_a_nearby_server_that_turns_out_to_be_strict_still_enforces_the_schema(bench, caplog):
+    with OpenAIServer(Reply({"calls": None, "output": "done"})) as server:
+        assert bench.output({"tools": {"add": None}}, model=server.settings(name="openai:alias")) == "done"
+    first, second = (server.schema_in(request.body) for request in server.requests)
+    assert (first["required"], second["required"], caplog.messages) == ([], ["calls", "output"], [])
+
+
 def test_a_provider_of_ones_own_is_sent_the_full_form_unless_it_asks(bench):
     class Own(Model):
         async def stream(self, request):

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Final
 
+from agentrun.acts.short_calls import ABOUT_OUTPUT
 from agentrun.runtime.models.dialects.plain import name_in
 from agentrun.schemas.definitions import PREFIX, walk
 from agentrun.schemas.outline import outline_of, remark_on, shape_of
 from agentrun.schemas.values import Json, JsonObject, to_compact_json, to_json, value_at
 
 _TEXT: Final = {"type": "string"}
+_NULL: Final = {"type": "null"}
 
 
 def as_instruction(schema: JsonObject) -> str:
@@ -38,8 +40,9 @@ class _Outline:
 
     def lines(self) -> Iterator[str]:
         properties = self._root["properties"]
-        options = value_at(properties, ("calls", "items"))
-        calls = options.get("anyOf", [options]) if isinstance(options, dict) else []
+        listed = properties.get("calls", {})
+        items = listed.get("anyOf", [listed])[0].get("items", {})  # In a strict dialect, it may be null.
+        calls = items.get("anyOf", [items])
         answers = value_at(properties, ("output", "properties"))
         if any("_tool" in call.get("properties", ()) for call in calls):
             yield from self._for_a_turn(calls)
@@ -74,14 +77,18 @@ class _Outline:
         yield from _fields(self._root | {"properties": added})
         first = "".join(f"{to_json(name)}: ..., " for name in added)
         calling = f'{first}"calls": [{{"_tool": "tool name", "parameter": value}}, ...]'
-        if last is None or {"type": "null"} not in (options := properties[last].get("anyOf", ())):
+        options = properties[last].get("anyOf", [properties[last]]) if last else []
+        if last is None or (last in self._root["required"] and _NULL not in options):
             ending = f", {to_json(last)}: {outline_of(properties[last])}" if last else ""
             yield f"\nReply with JSON: {{{calling}{ending}}}"
             return
-        answer = shape_of({"anyOf": [option for option in options if option != {"type": "null"}]})
-        answering = f'{first}"calls": [], "{last}": {answer}'
-        yield f"\nReply with JSON. To answer, once you have the results or if no tool fits: {{{answering}}}"
-        yield f'To call tools, with one call for each thing that is asked: {{{calling}, "{last}": null}}'
+        answering = (
+            f'"{last}": {shape_of({"anyOf": [_bare(option) for option in options if option != _NULL]})}'
+        )
+        if last in self._root["required"]:  # A strict dialect has both written.
+            answering, calling = f'"calls": [], {answering}', f'{calling}, "{last}": null'
+        yield f"\nReply with JSON. To answer, once you have the results or if no tool fits: {{{first}{answering}}}"
+        yield f"To call tools, with one call for each thing that is asked: {{{calling}}}"
 
     def _for_a_pack(self, answers: list[Json]) -> Iterator[str]:
         """It names no Call's text and not their number, so that every pack of a batch begins alike."""
@@ -149,6 +156,12 @@ def _field(name: str, part: JsonObject, is_required: bool) -> str:
     return ": ".join(
         filter(None, [f"{name} ({shape}{'' if is_required else ', optional'})", remark_on(part)])
     )
+
+
+def _bare(part: JsonObject) -> JsonObject:
+    return {
+        keyword: value for keyword, value in part.items() if (keyword, value) != ("description", ABOUT_OUTPUT)
+    }
 
 
 def _hint(part: JsonObject) -> str:

@@ -94,7 +94,7 @@ GEMINI = Dialect(
 GRAMMAR = Dialect(
     _RANGE | _SHORT_SIZES | {"pattern": for_grammar, "format": _among(*_TIMES, "uuid")}, tuples=True
 )
-"""llama.cpp, Ollama and mistral.rs."""
+"""llama.cpp, vLLM, Ollama and mistral.rs."""
 
 COMPATIBLE = replace(OPENAI, bounds=GRAMMAR.bounds)
 """An unknown server may be a proxy for OpenAI or a grammar engine, so it gets what both accept."""
