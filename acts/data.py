@@ -71,8 +71,9 @@ def attach(value: Json, schema: Json, request: Request) -> tuple[Json, Request]:
 
 def _is_file(schema: Json, url: re.Match[str]) -> bool:
     schema = resolve(schema, definitions_of(schema))
-    if isinstance(schema, dict) and "type" in schema:
-        return schema.get("format") == "data-url"
+    if isinstance(schema, dict) and schema.get("format") == "data-url":
+        return True
+    # Even where text is expected: no model can read base64, and one that can't take the file then says so.
     return url[0].startswith(("data:image/", "data:application/pdf")) and url[0].endswith(";base64,")
 
 

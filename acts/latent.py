@@ -1,5 +1,6 @@
 """Latent execution: a pack of Calls becomes one Request, with one property of `output` for each."""
 
+from dataclasses import replace
 from typing import Final
 
 from agentrun.acts.packs import LatentCall, Pack, exactly, examples_of, keyed, with_calls
@@ -56,7 +57,8 @@ def _with_answers(calls: dict[str, LatentCall], request: Request) -> Request:
         if repeated and len(to_compact_json(results[name])) > 60:
             definitions[f"act-result-{len(results)}"] = results[name]
             results[name] = shared(f"act-result-{len(results)}")
-    answers = {key: _answer_schema(call, results[call.tool.name]) for key, call in calls.items()}
+    answer_schema = _answer_or_reason_schema if request.is_short else _answer_schema
+    answers = {key: answer_schema(call, results[call.tool.name]) for key, call in calls.items()}
     return request.with_property("output", Finished(exactly(answers) | {"$defs": definitions}))
 
 
@@ -65,3 +67,19 @@ def _answer_schema(call: LatentCall, result: Json) -> Json:
         return result
     pick = {"type": "string", "description": "The outcome that applies.", "enum": list(call.alternatives)}
     return exactly({"_outputPath": pick, "_output": result})
+
+
+def _answer_or_reason_schema(call: LatentCall, result: Json) -> Json:
+    """The full form doesn't offer to decline, since its wording is fixed. A reply may do it all the same."""
+    if not call.declining:
+        return _answer_schema(call, result)
+    first, failed = call.declining
+    reason = {"type": "string", "description": "Why not."}
+    declining = exactly({"_outputPath": {"type": "string", "const": failed}, "_output": reason})
+    declining["description"] = f"If it can't be done, or the outcome isn't {first}."
+    return {
+        "anyOf": [
+            _answer_schema(replace(call, alternatives=call.alternatives or (first,)), result),
+            declining,
+        ]
+    }

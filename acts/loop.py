@@ -14,6 +14,8 @@ from agentrun.schemas.values import Json, JsonObject, clip, to_json, to_text
 
 REPEATS: Final = 3
 """This many turns in a row with the same Calls and results stop the Loop."""
+DEAD_ENDS: Final = 3
+"""This many agents in a row that end with no output stop the recursion that they are in."""
 EARLIER_RUN: Final = -1
 """The turn of a message that was carried over from another run."""
 LOAD: Final = "std.load"

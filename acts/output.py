@@ -69,10 +69,18 @@ class Destination(NamedTuple):
 
     @property
     def choices(self) -> list[Alternative]:
-        """The alternatives that a model may pick."""
+        """The alternatives that a model may pick for a result."""
         return [
             alternative for alternative in self.alternatives if not (self.catching and catches(alternative))
         ]
+
+    @property
+    def declining(self) -> Alternative | None:
+        """The alternative named `failed`, which a model may pick too, with a reason in place of a result."""
+        for alternative in self.alternatives if self.catching and self.choices else ():
+            if CATCHING_KEYS.intersection(key for path in alternative for key in path) == {"failed"}:
+                return alternative
+        return None
 
     def named(self, name: str) -> Alternative:
         """The alternative that a Branch names, by a whole path or a last key."""

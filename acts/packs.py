@@ -28,6 +28,8 @@ class LatentCall:
     """What was wrong with the last answer."""
     left_out: tuple[str, ...] = ()
     """The plan's messages that aren't loaded for it, by name. All the Calls of a pack agree on these."""
+    declining: tuple[str, str] | None = None
+    """If the model may decline: the output path of a result, and the one named `failed`."""
 
 
 class Pack(Message):

@@ -44,14 +44,17 @@ def with_short_prompt(pack: Pack, request: Request) -> Request:
     tools = {call.tool.name: call.tool for call in pack.calls.values()}
     tasks = [f"{name}: {_task(tool)}" for name, tool in tools.items()]
     if len(tools) == 1:
-        request = request.with_text(f"{_ABOUT_PACKS} {_task(*tools.values())}", "system")
+        task = _task(*tools.values())
+        request = request.with_text(task if pack.may_quote else f"{_ABOUT_PACKS} {task}", "system")
     else:
         request = request.with_text("\n".join([_ABOUT_MIXED_PACKS, *tasks]), "system")
     if examples := [example for tool in tools.values() for example in examples_of(tool)]:
         calls, answers = keyed([call for call, _ in examples]), {}
         for key, (call, result) in zip(calls, examples, strict=True):
             text = _text_of(call.params.values())
-            answers[key] = _Layout.in_pack(pack, call.tool, call.tool.result_schema, text).written(result)
+            like = next(other for other in pack.calls.values() if other.tool.name == call.tool.name)
+            layout = _Layout.in_pack(pack, call.tool, _schema_for(like), text)
+            answers[key] = layout.written(_as_answer(like, result))
         request = with_calls(calls, request).with_text(to_json({"output": answers}), "assistant")
     return with_calls(pack.calls, request)
 
@@ -59,9 +62,18 @@ def with_short_prompt(pack: Pack, request: Request) -> Request:
 def _with_one_call(call: LatentCall, request: Request) -> Request:
     request = request.with_text(_task(call.tool), "system")
     for example, result in examples_of(call.tool):
-        written = _Layout.of(call.tool.result_schema).written(result)
+        written = _Layout.of(_schema_for(call)).written(_as_answer(call, result))
         request = _with_parameters(example, request).with_text(to_json(written), "assistant")
     return _with_parameters(call, request)
+
+
+def _schema_for(call: LatentCall) -> Json:
+    """As much of its answer's schema as decides the layout of an example."""
+    return {} if call.declining else call.tool.result_schema
+
+
+def _as_answer(call: LatentCall, result: Json) -> Json:
+    return {"_outputPath": call.declining[0], "_output": result} if call.declining else result
 
 
 def _task(tool: Tool) -> str:

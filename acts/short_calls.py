@@ -24,9 +24,6 @@ from agentrun.schemas.values import Json, JsonObject, Position, to_compact_json
 FLOW: Final = "_flow"
 PARAMS: Final = "_params"
 
-NEXT_STEP: Final = "Make the next call, or answer if none is needed."
-"""It follows each turn's results. Without it, small models repeat their last Call."""
-
 _WIRING: Final = {
     "_each": "†input.list, read as †item",
     "_when": "†state.n > 9",
@@ -72,6 +69,16 @@ def short_calls(request: Request) -> ShortForm | None:
         required = [name for name in required if name not in ("calls", "output")]
     schema = standalone(request.schema | {"properties": properties, "required": required}, definitions)
     return ShortForm(schema, _expand)
+
+
+def next_step(*, has_more_to_try: bool) -> str:
+    """What follows a turn's results. Without it, small models repeat their last Call.
+
+    They tend to do what is named first. So that is a Call only while new Tools are being tried and some are left.
+    """
+    if has_more_to_try:
+        return "Make the next call, or answer if none is needed."
+    return 'If that answers the question, give your "output". If not, make the next call.'
 
 
 def _about_references(reference: JsonObject) -> str:

@@ -21,7 +21,8 @@ def count_message(message: ChatMessage) -> int:
 
 
 def count_request(request: Request) -> int:
-    messages = sum(map(count_message, request.messages))
+    start, end, known = request.counted
+    messages = known + sum(map(count_message, (*request.messages[:start], *request.messages[end:])))
     schema = count_tokens(to_compact_json(request.as_sent().schema))
     return messages + schema + _PER_ATTACHMENT * len(request.attachments)
 

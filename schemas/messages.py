@@ -125,6 +125,17 @@ class ErrorMessage(Message):
     """`call`, and `error` with its `type` and `message`."""
 
 
+class EarlierTurns(Message):
+    """Set by the runtime: messages that were composed in earlier turns, to be sent again as they are."""
+
+    type: str = "earlier turns"
+    messages: tuple[Any, ...] = ()
+    attachments: tuple[Any, ...] = ()
+    authors: tuple[str, ...] = ()
+    """The type of the handler that made each of the messages."""
+    tokens: int = 0
+
+
 class OutputRequest(Message):
     """What the model is asked for in the end."""
 

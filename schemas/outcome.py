@@ -12,7 +12,7 @@ class Outcome:
     error: JsonObject | None = None
     """`type`, `message` and perhaps `status`."""
     form: Literal["plain", "branch", "data", "unknown"] = "plain"
-    """`unknown` is for a `_once` Call that started earlier and left no result."""
+    """`unknown` is for a `_once` Call that started earlier and left no result. Its value may say more."""
     target: str = ""
     """A Branch's name, or a Data message's kind."""
     properties: JsonObject | None = None

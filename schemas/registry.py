@@ -39,6 +39,10 @@ def register(shelf: Shelf, name: str, entry: object) -> None:
         by_host[shelf, name] = registration
 
 
+def is_built_in(function: object) -> bool:
+    return str(getattr(function, "__module__", "")).startswith("agentrun.")
+
+
 def _modules_being_imported() -> list[str]:
     """Innermost first."""
     names = []

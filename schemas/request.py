@@ -46,6 +46,8 @@ class Change(NamedTuple):
     schemas: tuple[JsonObject, JsonObject]
     configs: tuple[Mapping[str, Json], Mapping[str, Json]]
     """Each before and after."""
+    authors: tuple[str, ...] = ()
+    """If it only sent again what other handlers had made: the type behind each message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +93,8 @@ class Request:
     short_form: ShortForm | None = field(default=None, repr=False, compare=False)
     is_short: bool = False
     """Whether the model takes the short form. The full form's wording is fixed, since recordings hold it."""
+    counted: tuple[int, int, int] = field(default=(0, 0, 0), repr=False, compare=False)
+    """The start and the end of a stretch of messages whose tokens are known, and those tokens."""
 
     def as_sent(self) -> Self:
         """The Request with the schema that the model is offered."""

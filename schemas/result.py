@@ -95,6 +95,8 @@ class Question:
     call: Call
     schema: JsonObject
     """Of the answer, or else of the parameters, which an approval may edit."""
+    reason: str = ""
+    """More about why a `repeat` is asked."""
 
     @property
     def text(self) -> str:
@@ -103,17 +105,19 @@ class Question:
         scopes = ", ".join(f"†{scope}" for scope in self.call.scopes)
         sight = scopes and f" Its scopes let it see {scopes}."
         if self.kind == "repeat":
-            return f"`{self.call.tool}` started earlier and may have taken effect. Run it again?{sight}"
+            why = self.reason and f" {self.reason}"
+            return f"`{self.call.tool}` started earlier and may have taken effect.{why} Run it again?{sight}"
         return f"Run `{self.call.tool}`?{sight}"
 
     def as_json(self) -> JsonObject:
         call = asdict(self.call) | {"scopes": list(self.call.scopes)}
-        return {"kind": self.kind, "call": call, "schema": clone(self.schema), "text": self.text}
+        reason = {"reason": self.reason} if self.reason else {}
+        return {"kind": self.kind, "call": call, "schema": clone(self.schema), "text": self.text} | reason
 
     @classmethod
     def from_json(cls, stored: JsonObject) -> "Question":
         call = stored["call"] | {"scopes": tuple(stored["call"].get("scopes", ()))}
-        return cls(stored["kind"], Call(**call), stored["schema"])
+        return cls(stored["kind"], Call(**call), stored["schema"], stored.get("reason", ""))
 
 
 @dataclass(frozen=True)

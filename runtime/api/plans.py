@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar, Unpack, overload
 
 from agentrun.runtime.api.calling import DriveOptions, RunOptions, blocking, options_from, result_of
+from agentrun.runtime.journal.store import until_free
 from agentrun.runtime.launch.job import check_input, new_job, new_order
 from agentrun.runtime.launch.lineage import inheritance
 from agentrun.runtime.launch.order import paths_left
@@ -41,6 +42,7 @@ class Plan(Generic[Output]):
 
     async def arun(self, input: object = None, **options: Unpack[RunOptions]) -> Result[Output]:
         driving = options_from(options, RunOptions)
+        await until_free(driving.store)
         order = new_order(self._library, input, _inherited(options))
         check_input(self._library, order)
         with new_job(self._library, order, driving) as job:

@@ -1,29 +1,32 @@
 """Stored runs: the Python forms of `resume`, `approve`, `reject`, `answer`, `runs`, `show` and `prune`."""
 
+import logging
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 from agentrun.runtime.api.calling import DriveOptions, blocking, options_from, result_of
 from agentrun.runtime.api.plans import Plan
 from agentrun.runtime.engine.people import answered, approved, rejected
-from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.runs import RunInfo
-from agentrun.runtime.journal.store import default_store
+from agentrun.runtime.journal.store import default_store, until_free
 from agentrun.runtime.launch import answers, stored
-from agentrun.runtime.launch.job import held_run, order_of, record_resume, resumed_job
 from agentrun.runtime.launch.options import FilePath
+from agentrun.runtime.launch.resuming import GiveAnswers, held_run
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import Question, Result
+
+log = logging.getLogger("agentrun")
 
 
 async def aresume(
     run: str | None = None, *, plan: Plan[Any] | None = None, **options: Unpack[DriveOptions]
 ) -> Result[Any]:
     """Go on with a stored run, by default the latest. Give its `plan` if that has Python types in it."""
-    return await _resume(run, plan, options, lambda journal: None)
+    return await _resume(run, plan, options, None)
 
 
 def resume(
@@ -88,23 +91,27 @@ def prune(*runs: str, older_than: float | None = None, store: FilePath | None = 
 
 def _answering(
     verb: str, calls: tuple[str, ...], every: bool, decide: Callable[[Question], Outcome]
-) -> Callable[[Journal], None]:
+) -> GiveAnswers:
     return lambda journal: answers.record(
         journal, answers.choose(journal, calls, every=every, verb=verb), decide
     )
 
 
 async def _resume(
-    run: str | None, plan: Plan[Any] | None, options: DriveOptions, give_answers: Callable[[Journal], None]
+    run: str | None, plan: Plan[Any] | None, options: DriveOptions, give_answers: GiveAnswers | None
 ) -> Result[Any]:
     driving = options_from(options, DriveOptions)
-    with held_run(driving.store or default_store(), run) as journal:
-        if (order := order_of(journal)).batch is not None or order.engine != "local":
+    await until_free(store := driving.store or default_store())
+    with held_run(store, run) as held:
+        if (order := held.order).batch is not None or order.engine != "local":
             what = "is a batch" if order.engine == "local" else "is on Temporal"
             raise PlanError(
                 Problem(f"the run {order.id} {what}", f"use the command: `agentrun resume {order.id}`")
             )
-        job = resumed_job(journal, order, driving, plan._library if plan else None)
-        give_answers(journal)
-        record_resume(job)
+        job = held.resume(driving, plan._library if plan else None, give_answers)
+        if order.working_folder != Path.cwd():  # The working directory is the host's, so it isn't changed.
+            log.warning(
+                "the run %s began in %s. The built-in Tools act there, but your own activities act in %s",
+                *(order.id, order.folder, Path.cwd()),
+            )
         return await result_of(job)

@@ -142,10 +142,8 @@ class Batch:
         return True
 
     def _stands(self, earlier: Ending) -> bool:
-        """An answer about one row must not reopen a rejection of another."""
-        return "output" in earlier or (
-            self.job.is_answering and earlier.get("error", {}).get("type") == "Rejected"
-        )
+        """An answer about one row must not try another's failure again."""
+        return "output" in earlier or (self.job.is_answering and "error" in earlier)
 
     def _complaint_about(self, row: Row) -> str:
         mistakes = accept(merge(self._shared, row.input), self.job.library.root.input_validator)[1]
@@ -159,7 +157,7 @@ class Batch:
             # It can be worked out again from what is recorded, so it may wait for another's commit.
             self.job.journal.append(number, "row", "", ending)
             if number % _ROWS_BETWEEN_PAUSES == 0:
-                self.job.journal.commit()
+                self.job.journal.try_commit()
         self.tally.add(number, ending)
         self._early.put(number, (row, ending))
         while (due := self._delivered + 1) in self._early:

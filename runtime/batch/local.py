@@ -25,6 +25,7 @@ async def run_locally(batch: Batch) -> None:
             await _Window(batch, session).slide()
             batch.fatal = None if batch.is_whole else engine.budget.stopped
         finally:
+            await session.until_free()
             engine.emit(RunEnded(batch.result()))
 
 
@@ -50,6 +51,8 @@ class _Window:
     async def _run(self, group: Group) -> None:
         drive = self._session.drive(group.inputs, group.part)
         await drive.to_rest()
+        if drive.run.failure or not drive.run.is_finished or self._batch.job.is_resumed:
+            await self._session.until_free()
         self._batch.finish(self._endings_of(drive))
         if self._budget.stopped:
             self._admitting.cancel()

@@ -17,6 +17,7 @@ from agentrun.runtime.core.program import Program
 from agentrun.runtime.files.columns import Wanted
 from agentrun.runtime.files.records import to_row
 from agentrun.runtime.files.row import Row
+from agentrun.runtime.journal.store import until_free
 from agentrun.runtime.launch.job import Job, new_job, new_order
 from agentrun.runtime.launch.options import FilePath, Options
 from agentrun.runtime.loading.library import Library
@@ -42,6 +43,7 @@ async def each(
         batching = described(source, os.fspath(rows))
     else:
         source, batching = _converted(rows, Wanted(library.root.schemas.get("input"))), Batching()
+    await until_free(options.store)
     with new_job(library, batch_order(library, order, options, batching), options) as job:
         outflow = _Outflow(job, source)
         try:

@@ -19,9 +19,11 @@ _OUR_ERRORS: Final = (
 _OUR_WORDS: Final = re.compile(
     rf"^(Error in \S+ \(.*?\): (?:{_OUR_ERRORS}): "
     r"|Error: InvalidReply: (?=your output |the (?:reply|model|advisor|output|workflow) )"
-    r"|Your last (?:answer for c\d+|reply) was not accepted: (?=the (?:result|reply)|output)"
-    r"|c\d+ (?:done|failed|skipped): [\w.-]+(?= \(|$))(.*)$",
+    r"|Your last (?:answer for c\d+|reply) was not accepted: (?=the (?:result|reply)|output))(.*)$",
     re.MULTILINE,
+)
+_OUR_NOTE: Final = re.compile(
+    r"^(\S+ (?:done|failed|skipped): (?:\{.*\}|\S+)) \((?!a person ).*\)$", re.MULTILINE
 )
 _QUOTED_VALUE: Final = re.compile(r'"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?')
 _WRITTEN_SCHEMA: Final = re.compile(r"(^Schema: |^Parameters: |\bReturns: )(\{.*\})$", re.MULTILINE)
@@ -38,7 +40,7 @@ def gist_of(parts: Iterable[JsonObject]) -> list[JsonObject]:
 def _of_text(text: str) -> str:
     """Of the runtime's own sentences, only the values that they quote are kept."""
     text = _OUR_WORDS.sub(lambda found: " ".join([found[1], *_QUOTED_VALUE.findall(found[2])]), text)
-    return _WRITTEN_SCHEMA.sub(_of_written_schema, text)
+    return _WRITTEN_SCHEMA.sub(_of_written_schema, _OUR_NOTE.sub(r"\1", text))
 
 
 def _of_written_schema(found: re.Match[str]) -> str:

@@ -1,6 +1,6 @@
 """What takes the place of activities and people while a case runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Final
 from urllib.parse import urlsplit
 
@@ -9,6 +9,7 @@ from agentrun.runtime.core.effects import RunActivity
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine.activities import Activities
 from agentrun.runtime.engine.people import answered, approved, rejected
+from agentrun.runtime.journal.log import Log
 from agentrun.runtime.models.budget import Budget
 from agentrun.schemas.call import Branch
 from agentrun.schemas.errors import Fatal, Mistake
@@ -31,7 +32,7 @@ class StandIns(Activities):
         super().__init__(programs, budget)
         self._entries = entries
 
-    async def _call(self, effect: RunActivity, tool: Tool, on_start: Callable[[], None] | None) -> Any:
+    async def _call(self, effect: RunActivity, tool: Tool, journal: Log | None) -> Any:
         call = effect.call
         if entry := next((entry for entry in self._entries if entry.is_for(call)), None):
             return _result_of(entry)
@@ -40,7 +41,7 @@ class StandIns(Activities):
             raise BadCase(f"no stand-in for `{tool.name}` matches {quote(call.params, 200)}")
         if tool.activity == "std.http" and _is_remote(call.params.get("url")):
             raise BadCase(f"a case stays offline, so `{tool.name}` needs an entry under `stand_ins`")
-        return await super()._call(effect, tool, on_start)
+        return await super()._call(effect, tool, journal)
 
 
 def _result_of(entry: StandIn) -> object:

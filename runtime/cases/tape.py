@@ -138,6 +138,7 @@ class Recorder(Model):
                         reply.note(chunk)
         if reply.finish is None:
             raise ModelError(reply.interruption)
+        await reply.end(request, heard)
         # A reply to a short or lowered schema is kept as the full one means it.
         is_translated = (reply.restore or request.short_form) and not reply.problem
         text = to_json(heard.values) if is_translated else reply.text
@@ -147,6 +148,9 @@ class Recorder(Model):
 
 class _Properties(Listener):
     def __init__(self) -> None:
+        self.restart()
+
+    def restart(self) -> None:
         self.values: JsonObject = {}
 
     async def hear(self, position: Position, value: Json) -> None:

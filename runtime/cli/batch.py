@@ -1,7 +1,7 @@
 """`agentrun PLAN --each ROWS`, and the resume of such a run."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Final
@@ -15,13 +15,12 @@ from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import Driving
 from agentrun.runtime.cli.logs import log_line
 from agentrun.runtime.cli.outcome import EXIT_STATUS, next_steps
-from agentrun.runtime.cli.overwriting import check_order
 from agentrun.runtime.cli.progress import Progress, summary
 from agentrun.runtime.cli.signals import until_stopped
 from agentrun.runtime.files.results import Results, open_results
 from agentrun.runtime.files.rows import Row, Rows, includes
 from agentrun.runtime.files.sheets import SEPARATORS
-from agentrun.runtime.launch.job import Job, new_job, record_resume
+from agentrun.runtime.launch.job import Job, new_job
 from agentrun.runtime.launch.order import Order
 from agentrun.runtime.loading.library import Library
 from agentrun.schemas.errors import PlanError, Problem
@@ -43,14 +42,21 @@ def start_batch(library: Library, order: Order, driving: Driving, each: str, hea
     return _report(batch, results, driving)
 
 
-def resume_batch(job: Job, driving: Driving) -> int:
-    if (source := Batching.of(job.order).source) and Path(source).is_file():
-        _check_targets(job.order, driving, source)
-    check_order(job.library, job.order, driving)
-    rows = rows_again(job)
+def resume_batch(
+    resume: Callable[[Callable[[Job], None]], Job], check: Callable[[Job], None], driving: Driving
+) -> int:
+    """`resume` is given what must pass before the run is recorded as resumed."""
+    opened: list[tuple[Rows | None, Results]] = []
+
+    def open_files(job: Job) -> None:
+        check(job)
+        if (source := Batching.of(job.order).source) and Path(source).is_file():
+            _check_targets(job.order, driving, source)
+        opened.append((rows_again(job), _open_results(job.library, job.order, stack)))
+
     with ExitStack() as stack:
-        results = _open_results(job.library, job.order, stack)
-        record_resume(job)
+        job = resume(open_files)
+        ((rows, results),) = opened
         batch = _drive(job, rows, results, driving)
     return _report(batch, results, driving)
 

@@ -1,8 +1,8 @@
 """`agentrun resume`, and the commands that answer a run and then resume it."""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -15,10 +15,10 @@ from agentrun.runtime.cli.logs import configure_logs
 from agentrun.runtime.cli.outcome import check_can_write
 from agentrun.runtime.cli.overwriting import check_order
 from agentrun.runtime.engine.people import answered, approved, rejected
-from agentrun.runtime.extras import require_extra
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.launch.answers import choose, record
-from agentrun.runtime.launch.job import held_run, order_of, record_resume, resumed_job
+from agentrun.runtime.launch.job import Job
+from agentrun.runtime.launch.resuming import GiveAnswers, held_run
 from agentrun.schemas.errors import PlanError, Problem
 
 all_flag = click.option("--all", "every", is_flag=True, help="Every Call that is waiting.")
@@ -85,30 +85,29 @@ def answer(driving: Driving, run: str, words: tuple[str, ...]) -> int:
     return _resume(driving, run, give)
 
 
-def _resume(driving: Driving, run: str | None, give_answers: Callable[[Journal], None] | None) -> int:
+def _resume(driving: Driving, run: str | None, give_answers: GiveAnswers | None) -> int:
     streams.results()
     configure_logs(driving)
     assert driving.store
-    with held_run(driving.store, run) as journal:
-        order = order_of(journal)
-        order = order.changed(out=str(driving.out.absolute()) if driving.out else order.out)
-        if order.engine == "temporal":
-            require_extra("temporal", "a run on Temporal", "temporalio")
-            from agentrun.runtime.temporal.refresh import refresh
+    with held_run(driving.store, run) as held:
+        order = held.order.changed(out=str(driving.out.absolute()) if driving.out else held.order.out)
+        held = replace(held, order=order)
+        if order.working_folder != Path.cwd():
+            trace = driving.trace and Path(driving.trace).absolute()
+            driving = replace(driving, store=held.journal.store.path, trace=trace)
 
-            refresh(journal, order)
-        if give_answers:
-            give_answers(journal)
-        job = replace(resumed_job(journal, order, driving.options()), is_answering=give_answers is not None)
-        if Path(order.folder).is_dir() and Path(order.folder) != Path.cwd():
-            driving = replace(driving, store=journal.store.path)
-            os.chdir(order.folder)  # Its file Tools are confined to the folder where it began.
-            job = replace(job, library=order.load())
+        def move_and_check(job: Job) -> None:
+            os.chdir(
+                order.working_folder
+            )  # Only now, since the flags' paths start from where they were typed.
+            if order.batch is None:
+                check_can_write(order)
+            check_order(job.library, job.order, driving)
+
         if order.batch is not None:
             from agentrun.runtime.cli.batch import resume_batch
 
-            return resume_batch(job, driving)
-        check_can_write(order)
-        check_order(job.library, job.order, driving)
-        record_resume(job)
-        return drive(job, driving)
+            return resume_batch(
+                partial(held.resume, driving.options(), None, give_answers), move_and_check, driving
+            )
+        return drive(held.resume(driving.options(), None, give_answers, move_and_check), driving)

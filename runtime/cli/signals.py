@@ -1,31 +1,44 @@
-"""Ctrl-C and SIGTERM stop the work cleanly. A second one ends the process at once."""
+"""Ctrl-C, SIGTERM and a hang-up stop the work cleanly. A second one ends the process at once."""
 
 import asyncio
+import logging
 import os
 import signal
 from collections.abc import Awaitable
-from typing import TypeVar
+from contextlib import suppress
+from typing import Final, TypeVar
 
 import anyio
 
+from agentrun.runtime.engine.threads import stragglers, wait_for_stragglers
+from agentrun.schemas.errors import some_of
+
 Value = TypeVar("Value")
+
+_HANG_UP: Final[int | None] = getattr(signal, "SIGHUP", None)
+_GRACE_SECONDS: Final = 5
+"""How long a plain function gets to end, so that its result is recorded."""
+
+log = logging.getLogger("agentrun")
 
 
 def until_stopped(work: Awaitable[Value]) -> Value | None:
     """None if a signal cancelled it."""
 
-    async def watched() -> Value | None:
-        loop, is_stopping = asyncio.get_running_loop(), False
+    is_stopping = False
 
-        def stop(*_: object) -> None:
+    async def watched() -> Value | None:
+        loop = asyncio.get_running_loop()
+
+        def stop(number: int, _: object) -> None:
             nonlocal is_stopping
-            if is_stopping:
+            if is_stopping and number != _HANG_UP:  # A terminal and its shell each send one of those.
                 os._exit(130)
             is_stopping = True
             loop.call_soon_threadsafe(scope.cancel)
 
         with anyio.CancelScope() as scope:
-            earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+            earlier = {number: signal.signal(number, stop) for number in _stopping_signals()}
             try:
                 return await work
             except KeyboardInterrupt:  # An activity has raised it, since a signal raises nothing here.
@@ -35,4 +48,16 @@ def until_stopped(work: Awaitable[Value]) -> Value | None:
                     signal.signal(number, handler)
         return None
 
-    return asyncio.run(watched())
+    result = asyncio.run(watched())
+    if is_stopping and (running := stragglers()):
+        names = some_of(f"{effect.call.id} ({effect.call.tool})" for effect in running)
+        log.warning("waiting up to %d s for %s to end. Ctrl-C leaves at once", _GRACE_SECONDS, names)
+        with suppress(KeyboardInterrupt):
+            wait_for_stragglers(_GRACE_SECONDS)
+    return result
+
+
+def _stopping_signals() -> list[int]:
+    """Under `nohup`, a hang-up is ignored, and stays so."""
+    hears_hang_up = _HANG_UP is not None and signal.getsignal(_HANG_UP) != signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([_HANG_UP] if _HANG_UP and hears_hang_up else [])]

@@ -35,6 +35,10 @@ def steps_behind(changes: Sequence[Change]) -> list[int]:
 
 def authors_of(changes: Sequence[Change]) -> list[str]:
     """For each message, the type of the handler that added it."""
+    if all(change.origins is None for change in changes):
+        return list(
+            chain.from_iterable(change.authors or repeat(change.type, change.added) for change in changes)
+        )
     return [changes[number].type for number in steps_behind(changes)]
 
 

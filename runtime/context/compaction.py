@@ -47,7 +47,7 @@ class Composer:
 
     async def compose(self, effect: TakeTurn) -> Composed:
         shown = effect if self.window.cache else self._snapshot(effect, self._recited(effect))
-        layout = await lay_out(shown, self.programs[-1], self.window, self.model)
+        layout = await lay_out(shown, self.programs, self.window, self.model)
         blank = replace(
             blank_request(layout.context, self.settings, "turn", effect.turn, short=self.model.short_form),
             cache=self.window.cache and bool(tools_in(tuple(layout.context))),

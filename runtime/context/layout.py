@@ -1,26 +1,29 @@
 """Laying out one turn: the loader decides, and what earlier turns have sent stays where it was."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, takewhile
 from typing import Any
 
 from agentrun.acts.digest import READ
+from agentrun.acts.isolation import copy_of
 from agentrun.acts.loader import Occasion
 from agentrun.acts.loop import EARLIER_RUN, LOAD
-from agentrun.acts.short_calls import NEXT_STEP
+from agentrun.acts.short_calls import next_step
 from agentrun.acts.tool import switched_off
 from agentrun.runtime.context.catalogue import listing
 from agentrun.runtime.context.folding import SQUEEZES
 from agentrun.runtime.context.items import message_item, tool_items
-from agentrun.runtime.context.messages import for_small_model, history_of, opening_of, views_of
+from agentrun.runtime.context.messages import for_small_model, opening_of, parsed, views_of
+from agentrun.runtime.context.settled import ONLY_SHOWN, Settled
 from agentrun.runtime.context.values import Value, shown, values_in
 from agentrun.runtime.core.effects import TakeTurn
 from agentrun.runtime.core.program import Program
-from agentrun.runtime.engine.compose import HandlerFailed, call_users
+from agentrun.runtime.engine.compose import HandlerFailed, call_users, has_custom_handlers
 from agentrun.schemas.loader import LEVELS, ON_DEMAND, POLICY, Decision, Item, Level
 from agentrun.schemas.messages import Data, Message, OutputRequest, PlanMessage, Text, Tools
 from agentrun.schemas.model import Model
+from agentrun.schemas.registry import is_built_in
 from agentrun.schemas.settings import Window
 from agentrun.schemas.values import DataPath, JsonObject
 
@@ -40,40 +43,49 @@ class Layout:
     """What the next turn needs to know of this one."""
 
 
-async def lay_out(effect: TakeTurn, program: Program, window: Window, model: Model) -> Layout:
-    planner = _Planner(effect, program, window)
+async def lay_out(effect: TakeTurn, programs: Sequence[Program], window: Window, model: Model) -> Layout:
+    planner = _Planner(effect, programs, window, is_short=model.short_form)
     await planner.decide()
     context = [OutputRequest(**effect.request), *planner.messages()]
-    context = list(_with_next_steps(context)) if model.short_form else context
     context += for_small_model(context, effect.data) if model.small else ()
     decisions = tuple(
         decision for decision in planner.decisions.values() if decision.reason or decision.level != "full"
     )
     memo = effect.memo | {"sent": planner.sent} if window.cache else effect.memo
-    return Layout(context, planner.views[0], decisions, planner.unseen(), memo)
-
-
-def _with_next_steps(context: list[Message]) -> Iterator[Message]:
-    """The context, with a word on what to do after the results of each turn that made Calls."""
-    for turn, group in groupby(context, lambda message: message.turn):
-        yield from (messages := list(group))
-        if (turn or 0) > 0 and any(isinstance(message, PlanMessage) for message in messages):
-            yield Text(text=NEXT_STEP, name=NEXT_STEP_NAME, turn=turn)
+    layout = Layout(context, planner.views[0], decisions, planner.unseen(), memo)
+    planner.settle()
+    return layout
 
 
 class _Planner:
-    def __init__(self, effect: TakeTurn, program: Program, window: Window) -> None:
-        self.effect, self.program, self.window = effect, program, window
+    def __init__(
+        self, effect: TakeTurn, programs: Sequence[Program], window: Window, *, is_short: bool
+    ) -> None:
+        self.effect, self.program, self.window, self.is_short = effect, programs[-1], window, is_short
         self.views = views_of(effect.data)
-        self.opening, self.history = opening_of(effect, program), history_of(effect, program)
-        self.decisions: dict[str, Decision] = {}
+        self.opening = opening_of(effect, self.program)
         self.sent: dict[str, list[Any]] = dict(effect.memo.get("sent", {})) if window.cache else {}
         """For each item, the `[turn, level]` at which it was sent, each time that it gained detail."""
-        off = switched_off(program.context)
+        off = switched_off(self.program.context)
         self.can_load = not effect.is_alone and not off & {"tool", "activity"}
         self.can_read = self.can_load and "variables" not in off
+        found = Settled.of(effect, window, is_short) if self._may_settle(programs, off) else None
+        self.settled = found or Settled(len(effect.history), len(effect.history), ())
+        self.before = parsed(effect.history[: self.settled.start], self.program)
+        self.after = parsed(effect.history[self.settled.end :], self.program)
+        """With `before`, the history on either side of what is settled."""
+        self.decisions: dict[str, Decision] = {}
         self._names: set[str] = set()
         self._take_stock()
+
+    def _may_settle(self, programs: Sequence[Program], off: set[str]) -> bool:
+        """Whether how an earlier turn is shown depends on nothing that comes after it, and nobody looks at it."""
+        is_ours = is_built_in(self.program.registry.loaders[POLICY])
+        loads_later = any(
+            m.load is not None and (isinstance(m, Data) or m.type not in ONLY_SHOWN) for m in self.opening
+        )
+        is_plain = not (loads_later or off & ONLY_SHOWN or has_custom_handlers(self.opening, programs))
+        return self.window.cache and is_ours and is_plain and not self.program.custom_handlers & ONLY_SHOWN
 
     def _take_stock(self) -> None:
         effect, program = self.effect, self.program
@@ -85,8 +97,11 @@ class _Planner:
             for place, message in enumerate(self.opening, 1)
             if (item := message_item(message, place, occasion))
         }
-        in_order = [m for m in (*self.opening, *self.history) if isinstance(m, Data)]
+        in_order = [m for m in (*self.opening, *self.before, *self.after) if isinstance(m, Data)]
         self.values = {id(message): self._values_of(message) for message in in_order}
+
+    def _values_in(self, messages: Iterable[Message]) -> list[Value]:
+        return [value for message in messages for value in self.values.get(id(message), ())]
 
     def _values_of(self, message: Data) -> list[Value]:
         squeeze, usual = SQUEEZES[self.effect.memo.get("squeeze", 0)], self.window.value_tokens
@@ -100,7 +115,7 @@ class _Planner:
 
     def _named(self, item: Item, is_reachable: bool) -> Item:
         name, number = item.name, 1
-        while item.name in self._names:
+        while item.name in self._names or item.name in self.settled.names:
             number += 1
             item.name = f"{name} ({number})"
         self._names.add(item.name)
@@ -110,16 +125,23 @@ class _Planner:
     async def decide(self) -> None:
         listed = [*self.tools, *self.notes.values()]
         # A value in a message that may be left out can't be the one copy that is shown.
-        values = [v.item for key, own in self.values.items() if key not in self.notes for v in own]
+        shown = (message for message in (*self.opening, *self.before) if id(message) not in self.notes)
+        latest = [value.item for value in self._values_in(self.after)]
+        twins = dict.fromkeys(filter(None, (self.settled.first_with.get(item.content) for item in latest)))
+        values = [*(value.item for value in self._values_in(shown)), *twins, *latest]
         values += [v.item for key, own in self.values.items() if key in self.notes for v in own]
         policy, data = self.program.registry.loaders[POLICY], self.views[0]
-        decided = await call_users("the loader", policy, [*listed, *values], data, self.window)
+        items = [*listed, *values]
+        if not is_built_in(policy):
+            items, data = [replace(item, content=copy_of(item.content)) for item in items], copy_of(data)
+        decided = await call_users("the loader", policy, items, data, self.window)
         for decision in await call_users("the loader", list, decided):
             if not isinstance(decision, Decision) or decision.level not in LEVELS:
                 raise HandlerFailed(
                     f"the loader must give decisions, as `item.at('full')` does, not {decision!r}"
                 )
             self.decisions[decision.name] = decision
+        self.decisions |= self.settled.decisions
         for item in listed:
             self._send(item)
 
@@ -139,7 +161,7 @@ class _Planner:
         return level
 
     def messages(self) -> Iterator[Message]:
-        earlier = [message for message in self.history if message.turn == EARLIER_RUN]
+        earlier = [message for message in self.before if message.turn == EARLIER_RUN]
         for message in self.opening:
             if message.type == "input":  # The conversation so far comes before what is asked now.
                 yield from earlier
@@ -147,18 +169,55 @@ class _Planner:
             yield from self._in_place(message)
         yield from self._listing(_IN_PLACE)
         yield from earlier
-        turns = sorted({turn for sent in self.sent.values() for turn, _ in sent[1:]}, reverse=True)
-        for message in self.history:
-            while turns and (message.turn or 0) >= turns[-1]:
-                yield from self._loaded_for(turns.pop())
-            if message.turn != EARLIER_RUN:
-                yield from self._in_full(message)
-        for turn in reversed(turns):
+        own, tried = [message for message in self.before if message.turn != EARLIER_RUN], set[str]()
+        yield from self._turns(own, _IN_PLACE, tried)
+        yield from [self.settled.composed] if self.settled.last else ()
+        done = max([self.settled.turn, *(message.turn or 0 for message in own)])
+        yield from self._turns(self.after, done, tried | self.settled.tried)
+        for turn in self._loading_turns(max([done, *(message.turn or 0 for message in self.after)])):
             yield from self._loaded_for(turn)
         if helpers := self._helpers():
             yield Tools(
                 tool={name: self.program.helpers[name] for name in helpers if name in self.program.helpers}
             )
+
+    def _loading_turns(self, after: int) -> list[int]:
+        return sorted({turn for sent in self.sent.values() for turn, _ in sent[1:] if turn > after})
+
+    def _turns(self, history: Sequence[Message], done: int, tried: set[str]) -> Iterator[Message]:
+        """Each turn after `done`: what was loaded for it, its messages, and a word on what to do next."""
+        loading = self._loading_turns(done)
+        for turn, group in groupby(history, lambda message: message.turn or 0):
+            while loading and turn >= loading[0]:
+                yield from self._loaded_for(loading.pop(0))
+            for message in (messages := list(group)):
+                yield from self._in_full(message)
+            called = {entry["tool"] for m in messages if isinstance(m, PlanMessage) for entry in m.progress}
+            untried = self.program.offered.keys() - tried
+            tried |= called
+            if self.is_short and called and turn > 0:
+                text = next_step(has_more_to_try=bool(untried & called and untried - called))
+                yield Text(text=text, name=NEXT_STEP_NAME, turn=turn)
+
+    def settle(self) -> None:
+        """Keep what was decided of the turns before the latest, which handlers such as Advisor's still look at."""
+        settled = self.settled
+        old = list(takewhile(lambda message: (message.turn or 0) < self.effect.turn - 1, self.after))
+        if not old or any(message.type not in ONLY_SHOWN for message in old):
+            return
+        before = [message for message in self.before if message.turn != EARLIER_RUN]
+        if settled.last is None:
+            list(self._turns(before, self.effect.turn, settled.tried))
+            settled.unseen = self._follow(self._values_in((*self.opening, *self.before)), settled.seen, [])
+        done = max([settled.turn, *(message.turn or 0 for message in before)])
+        settled.add(self._turns(old, done, settled.tried), self.program, is_short=self.is_short)
+        settled.unseen = self._follow(values := self._values_in(old), settled.seen, settled.unseen)
+        for item in (value.item for value in values):
+            settled.names.add(item.name)
+            settled.first_with.setdefault(item.content, item)
+            settled.decisions |= {item.name: self.decisions[item.name]} if item.name in self.decisions else {}
+        settled.end += len(old)
+        settled.last = self.effect.history[settled.end - 1]
 
     def _in_place(self, message: Message) -> list[Message]:
         if isinstance(message, Tools):
@@ -203,19 +262,23 @@ class _Planner:
         return [READ] * reads + [LOAD] * loads
 
     def unseen(self) -> list[DataPath]:
-        hidden = {key for key, item in self.notes.items() if self._level(item) != "full"}
-        seen: set[str] = set()
-        unseen: list[Value] = []
-        for key, values in self.values.items():
-            for value in values:
-                decision = self.decisions.get(value.item.name)
-                if key not in hidden and (decision is None or decision.level == "full"):
-                    seen.add(value.item.content)
-                if unseen and value.message.method == "set":
-                    unseen = [old for old in unseen if not _replaces(value, old)]
-                if value.item.content not in seen:
-                    unseen.append(value)
+        earlier = () if self.settled.last else (*self.opening, *self.before)
+        unseen = self._follow(self._values_in((*earlier, *self.after)), set(), self.settled.unseen)
         return list(dict.fromkeys(value.path for value in unseen))
+
+    def _follow(self, values: Iterable[Value], seen: set[str], unseen: Sequence[Value]) -> list[Value]:
+        """The values that haven't been shown in full, once these have come. `seen` gains the others' texts."""
+        hidden = {key for key, item in self.notes.items() if self._level(item) != "full"}
+        left = list(unseen)
+        for value in values:
+            decision = self.decisions.get(value.item.name)
+            if id(value.message) not in hidden and (decision is None or decision.level == "full"):
+                seen.add(value.item.content)
+            if left and value.message.method == "set":
+                left = [old for old in left if not _replaces(value, old)]
+            if value.item.content not in seen and value.item.content not in self.settled.seen:
+                left.append(value)
+        return left
 
 
 def _replaces(new: Value, old: Value) -> bool:

@@ -25,7 +25,7 @@ def opening_of(effect: TakeTurn, program: Program) -> list[Message]:
             messages.append(message.model_copy(update={"data": given["data"]}))
         elif not (isinstance(message, OutputRequest) and message.enabled):
             messages.append(message)
-    return messages + _parsed(list(values.values()), program)
+    return messages + parsed(list(values.values()), program)
 
 
 def _without_repeats(effect: TakeTurn) -> Iterator[JsonObject]:
@@ -37,18 +37,14 @@ def _without_repeats(effect: TakeTurn) -> Iterator[JsonObject]:
         yield message
 
 
-def history_of(effect: TakeTurn, program: Program) -> list[Message]:
-    return _parsed(effect.history, program)
-
-
-def _parsed(messages: Sequence[JsonObject], program: Program) -> list[Message]:
-    parsed = []
+def parsed(messages: Sequence[JsonObject], program: Program) -> list[Message]:
+    found = []
     for message in messages:
         read = message.parsed if isinstance(message, Told) else None
-        parsed.append(read or message_class(message["type"], program.registry).model_validate(message))
+        found.append(read or message_class(message["type"], program.registry).model_validate(message))
         if isinstance(message, Told):
-            message.parsed = parsed[-1]
-    return parsed
+            message.parsed = found[-1]
+    return found
 
 
 def views_of(data: Sequence[JsonObject]) -> list[JsonObject]:

@@ -55,6 +55,7 @@ def _frame_for(parent: "Frame", invocation: Invocation, attempt: int) -> "Frame"
         order=(*parent.order, node.index, invocation.item or 0),
         scope=Scope(parent.scope) if node.call.timeout else parent.scope,
         once=parent.once or tool.once,
+        caller=parent,
     )
     parent.children[node].append(frame)
     return frame
@@ -79,6 +80,11 @@ async def _attempt(frame: "Frame", invocation: Invocation) -> Outcome | Failure:
     if seconds:
         machine.spawn(partial(time_out, seconds), frame.scope)
     ending = await first
+    if frame.loop and (origin := frame.origin_of_recursion):
+        if isinstance(ending, Outcome):
+            origin.dead_ends = 0
+        elif ending.type in ("Stalled", "LimitReached"):
+            origin.dead_ends += 1
     if seconds and frame.scope:
         machine.cancel(frame.scope)
         for node in frame.walk():

@@ -14,6 +14,8 @@ class Told(dict[str, Any]):
     """A message in a Loop's history. It never changes, so what it parses to is kept for the later turns."""
 
     parsed: Message | None = None
+    settled: Any = None
+    """What the turns from here on were composed to. Only the context's layout looks inside."""
 
 
 @dataclass(slots=True)
@@ -30,6 +32,8 @@ class RunActivity:
     once: bool = False
     serial: str | None = None
     """Activities that share this run one at a time."""
+    written: tuple[str, str] | None = None
+    """For a `_once` Call: digests of it as it is written, and of its item. They outlast a change of its key."""
 
 
 @dataclass(slots=True)
@@ -46,6 +50,8 @@ class AskLatent:
     timeout: float | None = None
     left_out: tuple[str, ...] = ()
     """The plan's messages that aren't loaded for it, by name."""
+    declining: tuple[str, str] | None = None
+    """If the model may decline: the output path of a result, and the one named `failed`."""
 
 
 @dataclass(slots=True)
@@ -129,7 +135,18 @@ class Cancel:
 
 @dataclass(slots=True)
 class Verdict:
-    """What became of some outcomes. A failure that was `handled` is final. A `useless` result failed its Call."""
+    """What became of some outcomes.
+
+    A failure that was `handled` is final, and one that was `reopened` is being tried again by a resume.
+    A `useless` result failed its Call.
+    """
 
     keys: tuple[str, ...]
-    verdict: Literal["handled", "useless"]
+    verdict: Literal["handled", "reopened", "useless"]
+
+
+@dataclass(slots=True)
+class Notice:
+    """A warning for whoever runs the plan."""
+
+    text: str

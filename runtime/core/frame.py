@@ -49,6 +49,7 @@ class Frame:
     order: tuple[int, ...] = ()
     scope: Scope | None = None
     once: bool = False
+    caller: "Frame | None" = None
 
     graph: Graph | None = None
     nodes: list[Node] = field(default_factory=list)
@@ -60,6 +61,22 @@ class Frame:
     loop: Loop | None = None
     listed: int = 0
     """How many ids it has given out."""
+    dead_ends: int = 0
+    """How many agents in a row have run out of turns or stalled, in a recursion that began here."""
+
+    @property
+    def callers(self) -> Iterator["Frame"]:
+        """This frame, then the one that delegated to it, and so on."""
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.caller
+
+    @cached_property
+    def origin_of_recursion(self) -> "Frame | None":
+        """The outermost frame whose plan has come round again on the way here."""
+        again = [frame for frame in self.callers if self.lineage.count(frame.program.address) > 1]
+        return again[-1] if again else None
 
     @cached_property
     def instances(self) -> list[str]:

@@ -8,7 +8,9 @@ from agentrun.acts.loop import LOAD
 from agentrun.acts.output import spell_alternative
 from agentrun.runtime.core.effects import AskLatent, AskPerson, Effect, RunActivity
 from agentrun.runtime.core.graph import Node
+from agentrun.runtime.core.keys import digest_of
 from agentrun.runtime.core.reading import Reader
+from agentrun.runtime.core.sharing import SharedParameters
 from agentrun.schemas.call import Call
 from agentrun.schemas.errors import Mistake
 from agentrun.schemas.events import CallStarted
@@ -24,7 +26,19 @@ ASK: Final = "std.ask"
 
 
 class Invocation:
-    __slots__ = ("frame", "item", "key", "node", "params", "reader", "round", "scoped", "secrets", "tool")
+    __slots__ = (
+        "frame",
+        "item",
+        "key",
+        "node",
+        "params",
+        "reader",
+        "round",
+        "scoped",
+        "secrets",
+        "shared",
+        "tool",
+    )
 
     def __init__(
         self,
@@ -35,11 +49,12 @@ class Invocation:
         scoped: JsonObject,
         round: int,
         item: int | None,
+        shared: SharedParameters | None = None,
     ) -> None:
         assert node.call.tool
         self.frame, self.node, self.reader, self.tool = frame, node, reader, node.call.tool
         self.params, self.scoped, self.secrets = params, scoped, node.call.secrets
-        self.round, self.item = round, item
+        self.round, self.item, self.shared = round, item, shared
         self.key = ""
 
     @property
@@ -52,14 +67,17 @@ class Invocation:
         if tool.withheld and node.call.by_model:
             self._refuse_withheld()
         self._take(self.params)
+        scoped, params = self.scoped, tool.presets | self.params if tool.presets else self.params
+        if self.shared and self.frame.run.start.digests_items:
+            scoped, params = self.shared.digested(scoped), self.shared.digested(params)
         identity: list[object] = [
             record.turn,
             record.instance,
             self.item,
             self.round,
             tool.name,
-            self.scoped,
-            tool.presets | self.params if tool.presets else self.params,
+            scoped,
+            params,
         ]
         if tool.is_latent:
             identity += [tool.description, tool.parameters, tool.output, tool.examples, self._alternatives()]
@@ -94,11 +112,16 @@ class Invocation:
         tool, call = self.tool, self.node.call
         if tool.is_delegate and "input" in self.scoped:
             params = input_for(params, self.scoped, tool.parameters)
+        if self.shared and (checked := self.shared.checked(params)):
+            self.params = checked
+            return
         self.params = tool.with_defaults(params)
         if call.each is None:
             self.node.record.params = self.params
         if complaint := tool.parameter_validator.complaint(self.params, tool.name, dict(self.secrets)):
             raise Failure("BadParameters", complaint)
+        if self.shared and not self.secrets:
+            self.shared.note_valid(params, self.params)
 
     def _call(self) -> Call:
         record, key = self.node.record, self.frame.idempotency_key(self.key)
@@ -184,15 +207,23 @@ class Invocation:
             call.timeout,
             once,
             serial,
+            self._as_written() if once else None,
         )
         attempt = 1
         while (outcome := await self._perform(effect)).form == "unknown":
             attempt += 1
             key = f"{self.key}#{attempt}"
-            question = Question("repeat", self._call(), self.tool.editable_parameters)
+            question = Question("repeat", self._call(), self.tool.editable_parameters, outcome.value or "")
             await self._approval(AskPerson(f"{key}?", frame.program.address, question, subject=key))
             effect = replace(effect, key=key, call=self._call(), secrets=self.secrets)
         return outcome
+
+    def _as_written(self) -> tuple[str, str]:
+        """Digests of the Call with its references unresolved, and of its item."""
+        call = self.node.call
+        return digest_of([call.name, call.params.value]), digest_of(
+            [self.round, self.reader.bound.get("item")]
+        )
 
     async def _ask(self) -> Outcome:
         try:
@@ -207,6 +238,12 @@ class Invocation:
     def _alternatives(self) -> tuple[str, ...]:
         choices = self.node.call.destination.choices
         return tuple(map(spell_alternative, choices)) if len(choices) > 1 and self.item is None else ()
+
+    def _declining(self) -> tuple[str, str] | None:
+        destination = self.node.call.destination
+        if destination.catching is None or (failed := destination.declining) is None:
+            return None
+        return spell_alternative(destination.choices[0]), spell_alternative(failed)
 
     def _has_sound_inline_result(self) -> bool:
         """An inline result for anything that the model hadn't seen is a guess."""
@@ -237,6 +274,7 @@ class Invocation:
             node.call.retries,
             node.call.timeout,
             frame.left_out(node.record, self.tool),
+            self._declining(),
         )
         outcome = await self._perform(effect)
         node.record.properties = outcome.properties

@@ -1,17 +1,19 @@
 """The life of one Call: admitted, read, performed for each item and round, written, ended."""
 
+import re
 from collections.abc import Coroutine, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from agentrun.acts.expressions import Reference, references_in
+from agentrun.acts.expressions import Constant, Reference, references_in
 from agentrun.acts.output import Alternative, Write, catches
 from agentrun.acts.state import Draft, misfit, schema_misfit
-from agentrun.runtime.core.effects import Verdict
+from agentrun.runtime.core.effects import Notice, Verdict
 from agentrun.runtime.core.graph import Graph, Node, describe_cycle
 from agentrun.runtime.core.invocation import Invocation
 from agentrun.runtime.core.machine import Signal
 from agentrun.runtime.core.reading import Reader, Skip
+from agentrun.runtime.core.sharing import SharedParameters
 from agentrun.runtime.core.timeline import View
 from agentrun.schemas.events import CallEnded
 from agentrun.schemas.outcome import Failure, Outcome
@@ -96,8 +98,20 @@ class Lifecycle:
             await self._remember(latest)
             if await reader.is_true(call.until):
                 break
+        else:
+            self._note_last_round()
         taken = {write.path for write in latest}  # Earlier rounds may have taken another alternative.
         return [write for write in writes if write.path in taken]
+
+    def _note_last_round(self) -> None:
+        call, record = self.call, self.node.record
+        if isinstance(call.until, Constant):  # `_until: false` asks for just so many rounds.
+            return
+        record.note = f"it stopped at its `_max` of {call.max} rounds, with its `_until` still false"
+        place = re.sub(r"^\d+[:+]|/\d+|~\d+", "", record.id)  # The same for every row, item and round.
+        self.frame.run.machine.emit(
+            Notice(f"{place} ({record.tool}): {record.note}, so its result may be incomplete. Raise `_max`")
+        )
 
     async def _round(self, number: int) -> list[Write]:
         if self.call.each is None:
@@ -114,10 +128,12 @@ class Lifecycle:
             raise
         return writes
 
-    async def _prepared(self, reader: Reader, round: int, item: int | None) -> Invocation:
+    async def _prepared(
+        self, reader: Reader, round: int, item: int | None, shared: SharedParameters | None = None
+    ) -> Invocation:
         params = await reader.fill(self.call.params)
         scoped = await reader.scoped() if self.call.scopes else {}
-        return Invocation(self.frame, self.node, reader, params, scoped, round, item)
+        return Invocation(self.frame, self.node, reader, params, scoped, round, item, shared)
 
     async def _outcome_of(self, invocation: Invocation) -> Outcome:
         outcome = await invocation.perform()
@@ -142,7 +158,10 @@ class Lifecycle:
         assert self.call.each
         items = await self.reader.fill(self.call.each)
         readers = [self.reader.binding(item=item) for item in items] if isinstance(items, list) else []
-        invocations = [await self._prepared(reader, round, index) for index, reader in enumerate(readers)]
+        shared = SharedParameters(self.call.tool) if self.call.tool else None
+        invocations = [
+            await self._prepared(reader, round, index, shared) for index, reader in enumerate(readers)
+        ]
         self.reader.judge()
         if not isinstance(items, list):
             raise Failure("BadValue", f"`_each` needs a list, not {quote(items)}")
@@ -165,6 +184,8 @@ class Lifecycle:
             invocation.reader.judge()
             outcome = await self._outcome_of(invocation)
             if outcome.form == "branch" and catches(destination.named(outcome.target)):
+                if invocation.tool.is_latent:
+                    raise Failure(outcome.value["type"], outcome.value["message"])
                 raise Failure("Branch", quote(outcome.value, 1000))
             is_first = (
                 outcome.form == "branch" and destination.named(outcome.target) is destination.alternatives[0]

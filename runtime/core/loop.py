@@ -64,6 +64,11 @@ class Loop:
 
     async def _check_limits(self) -> None:
         frame = self.frame
+        if any(caller.dead_ends >= told.DEAD_ENDS for caller in frame.callers):
+            # Otherwise each level tries the one below again, and the requests multiply with the depth.
+            cause = f"agents keep delegating in a circle: {told.DEAD_ENDS} in a row ended with no output"
+            remedy = "tell them when to answer by themselves, or raise `--limit depth=N` or `--limit turns=N`"
+            raise Failure("LimitReached", f"{cause}; {remedy}")
         if self._repeats >= told.REPEATS:
             cause = f"the model repeated itself: {told.REPEATS} turns in a row had the same Calls and results"
             stall = Stall(frame.key_for(["stall", self.turn]), cause + self._last_error())

@@ -9,13 +9,13 @@ from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from agentrun.runtime.core.effects import Cancel, Effect, Verdict
+from agentrun.runtime.core.effects import Cancel, Effect, Notice, Verdict
 from agentrun.schemas.events import Event
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.values import JsonObject
 
 Value = TypeVar("Value")
-Output: TypeAlias = Effect | Cancel | Verdict | Event
+Output: TypeAlias = Effect | Cancel | Verdict | Notice | Event
 
 
 class Signal(Generic[Value]):

@@ -14,7 +14,7 @@ from agentrun.acts.variables import Template
 from agentrun.schemas.conversion import VALIDATOR_FAULTS, describe_invalid
 from agentrun.schemas.messages import Advisor, Data, Message, Meta, MetaMessage
 from agentrun.schemas.plan_file import PlanFile
-from agentrun.schemas.registry import Registry
+from agentrun.schemas.registry import Registry, is_built_in
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.validation import Validator, with_defaults
@@ -70,6 +70,13 @@ class Program:
     def callable_by_model(self) -> dict[str, Tool]:
         """A turn's schema offers some of these."""
         return self.helpers | self.offered
+
+    @cached_property
+    def custom_handlers(self) -> frozenset[str]:
+        """The types of message whose handlers aren't built in."""
+        return frozenset(
+            type for type, each in self.registry.handlers.items() if not is_built_in(each.function)
+        )
 
     @cached_property
     def has_messages_to_load(self) -> bool:

@@ -1,13 +1,12 @@
 """One run of a plan, as an engine sees it."""
 
-import json
 from collections.abc import Mapping
-from hashlib import blake2b
 from typing import Any
 
 from agentrun.acts.meta import next_meta, stamped
 from agentrun.runtime.core.effects import AskPerson
 from agentrun.runtime.core.frame import CallsFailed, Frame
+from agentrun.runtime.core.keys import digest_of
 from agentrun.runtime.core.loop import Loop
 from agentrun.runtime.core.machine import Machine
 from agentrun.runtime.core.program import ROOT, Program
@@ -18,8 +17,6 @@ from agentrun.schemas.outcome import Failure
 from agentrun.schemas.result import Question, Result, RunError, RunStatus
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import MISSING, Json, JsonObject
-
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
 
 class Run:
@@ -59,7 +56,7 @@ class Run:
 
     def key_for(self, frame: str, identity: Json, attempt: str) -> str:
         """A key that depends on what an effect is, and not on where its Call is listed."""
-        digest = blake2b(_canonical([frame, identity]).encode(), digest_size=12).hexdigest()
+        digest = digest_of([frame, identity])
         earlier = self._uses.get(digest + attempt, 0)
         self._uses[digest + attempt] = earlier + 1
         return f"{digest}.{earlier + 1}{attempt}" if earlier else digest + attempt

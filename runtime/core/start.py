@@ -27,6 +27,8 @@ class Start:
     """The conversation of the run that it goes on from."""
     confirming: bool = False
     """Whether every Call is put to a `confirm` function."""
+    digests_items: bool = False
+    """Whether an item's key is made from digests of its large parameters. In a run of format 1, it isn't."""
 
 
 def starting_data(

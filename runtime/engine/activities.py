@@ -3,22 +3,23 @@
 import asyncio
 import inspect
 import logging
-import math
 import random
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
+from contextlib import AbstractContextManager, AsyncExitStack, nullcontext, suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, Final
 
 import anyio
-import anyio.to_thread
 
 from agentrun.acts.output import CATCHING_KEYS
 from agentrun.runtime.core.effects import RunActivity
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine.iterators import collected, drained, unusable
 from agentrun.runtime.engine.secrets import masked, masked_message, revealed
+from agentrun.runtime.engine.threads import Aftermath, Threads
+from agentrun.runtime.journal.log import Log
 from agentrun.runtime.models.budget import Budget
 from agentrun.runtime.signatures import signature_of
 from agentrun.schemas.activity import ActivityError
@@ -32,6 +33,9 @@ from agentrun.schemas.values import Json, JsonObject
 
 log = logging.getLogger("agentrun")
 
+_STRAGGLER_SECONDS: Final = 60
+_UNCOUNTED: Final = nullcontext()
+
 
 class _Gate:
     """One Tool's `_concurrency` and `_rate`."""
@@ -41,13 +45,21 @@ class _Gate:
         self.interval = 1 / tool.rate if tool.rate else 0.0
         self.queue = anyio.Lock(fast_acquire=True)
         self.next_start = 0.0
+        self.started = 0
+        """How many of its Calls are inside their function, and still awaited."""
+
+    def __enter__(self) -> None:
+        self.started += 1
+
+    def __exit__(self, *_: object) -> None:
+        self.started -= 1
 
 
 class Activities:
     def __init__(self, programs: Mapping[str, Program], budget: Budget) -> None:
         self._programs, self._budget = programs, budget
         self._slots = asyncio.Semaphore(budget.limits.concurrency)
-        self._threads = anyio.CapacityLimiter(math.inf)
+        self._threads = Threads()
         self._gates: dict[tuple[str, str], _Gate] = {}
         self._serial: dict[str, anyio.Lock] = {}
         self.around: Callable[[Call], AbstractContextManager[object]] = nullcontext
@@ -62,35 +74,35 @@ class Activities:
         tool = self.tool_of(effect)
         return bool(effect.retries or tool.rate or tool.concurrency or effect.serial is not None)
 
-    async def run(self, effect: RunActivity, on_start: Callable[[], None] | None = None) -> Outcome:
-        """`on_start` is called just before the function is."""
+    async def run(self, effect: RunActivity, journal: Log | None = None) -> Outcome:
+        """The `journal` is told of a `_once` Call's start, and of a result that comes too late."""
         if effect.serial is None:
-            return await self._with_retries(effect, on_start)
+            return await self._with_retries(effect, journal)
         lock = self._serial.setdefault(effect.serial, anyio.Lock(fast_acquire=True))
         try:
             async with lock:
-                return await self._with_retries(effect, on_start)
+                return await self._with_retries(effect, journal)
         finally:
             if not lock.locked():
                 self._serial.pop(effect.serial, None)
 
-    async def _with_retries(self, effect: RunActivity, on_start: Callable[[], None] | None) -> Outcome:
+    async def _with_retries(self, effect: RunActivity, journal: Log | None) -> Outcome:
         tool, attempt, started = self.tool_of(effect), 0, 0.0
         while True:
             if tool.rate or tool.concurrency:
-                outcome, wait = await self._gated(effect, tool, on_start)
+                outcome, wait = await self._gated(effect, tool, journal)
             else:
                 async with self._slots:
-                    outcome, wait = await self.attempt(effect, on_start)
+                    outcome, wait = await self.attempt(effect, journal)
             started = outcome.started = started or outcome.started
             if outcome.error is None or wait is None or attempt == effect.retries:
                 return outcome
             log.info("%s (%s) will be tried again: %s", effect.call.id, tool.name, outcome.error["message"])
-            await anyio.sleep(wait or back_off(attempt) * random.uniform(0.75, 1))
+            await self._budget.sleep(wait or back_off(attempt) * random.uniform(0.75, 1))
             attempt += 1
 
     async def _gated(
-        self, effect: RunActivity, tool: Tool, on_start: Callable[[], None] | None
+        self, effect: RunActivity, tool: Tool, journal: Log | None
     ) -> tuple[Outcome, float | None]:
         if (gate := self._gates.get((effect.plan, tool.name))) is None:
             gate = self._gates[effect.plan, tool.name] = _Gate(tool)
@@ -99,21 +111,21 @@ class Activities:
                 await held.enter_async_context(gate.slots)
             async with gate.queue:
                 self._budget.allow_more()
-                await anyio.sleep_until(gate.next_start)
+                await self._budget.sleep(gate.next_start - anyio.current_time())
                 await held.enter_async_context(self._slots)
                 gate.next_start = anyio.current_time() + gate.interval
-            return await self.attempt(effect, on_start)
+            return await self.attempt(effect, journal)
 
-    async def attempt(
-        self, effect: RunActivity, on_start: Callable[[], None] | None = None
-    ) -> tuple[Outcome, float | None]:
+    async def attempt(self, effect: RunActivity, journal: Log | None = None) -> tuple[Outcome, float | None]:
         """The outcome, and if trying again could help, the seconds that it was told to wait (0 if none)."""
         self._budget.allow_more()
         started, tool = time.time(), self.tool_of(effect)
         wait: float | None = None
         try:
-            with self.around(effect.call):
-                outcome = self._outcome_of(await self._call(effect, tool, on_start), tool)
+            if tool.concurrency or effect.serial is not None:
+                await self._wait_for_stragglers(effect, tool)
+            with self.around(effect.call), self._counted(effect):
+                outcome = self._outcome_of(await self._call(effect, tool, journal), tool)
         except Fatal:
             raise
         except BaseException as raised:
@@ -126,35 +138,45 @@ class Activities:
         outcome.started = started
         return outcome, wait
 
-    async def _call(self, effect: RunActivity, tool: Tool, on_start: Callable[[], None] | None) -> Any:
+    def _counted(self, effect: RunActivity) -> AbstractContextManager[object]:
+        return self._gates.get((effect.plan, effect.call.tool)) or _UNCOUNTED
+
+    async def _call(self, effect: RunActivity, tool: Tool, journal: Log | None) -> Any:
         signature = signature_of(self._programs[effect.plan].registry.activities[tool.activity])
         call = replace(effect.call, params=revealed(effect)) if effect.secrets else effect.call
         function = signature.bind(call, tool, effect.scoped)
-        if on_start:
-            on_start()
+        if effect.once and journal:
+            journal.begin(effect)
+            await journal.flush()
+        if not signature.is_async:
+            function = partial(self._in_thread, effect, function, journal)
         if effect.timeout is None:
-            return await self._result_of(function, signature.is_async)
+            return await _result_of(function, signature.is_async)
         with anyio.move_on_after(effect.timeout):
-            return await self._result_of(function, signature.is_async)
+            return await _result_of(function, signature.is_async)
         raise TimeoutError(f"no result within {effect.timeout:g} s")
 
-    async def _result_of(self, function: Callable[[], Any], is_async: bool) -> Any:
-        result = function() if is_async else await self._in_thread(function)
-        if inspect.isawaitable(result):
-            result = _with_iterators_read(await result)
-        return await collected(result) if isinstance(result, AsyncIterator) else result
+    async def _wait_for_stragglers(self, effect: RunActivity, tool: Tool) -> None:
+        """A function that has timed out still takes up its place under `_serial` and `_concurrency`."""
+        gate, deadline = self._gates.get((effect.plan, tool.name)), anyio.current_time() + _STRAGGLER_SECONDS
+        while running := self._threads.still_running():
+            own = sum((other.plan, other.call.tool) == (effect.plan, tool.name) for other in running)
+            is_full = gate and tool.concurrency and own and own + gate.started >= tool.concurrency
+            if not is_full and (effect.serial is None or all(o.serial != effect.serial for o in running)):
+                break
+            if anyio.current_time() > deadline:
+                cause = f"it never started, since {running[0].call.id} is still running after its time-out"
+                raise Failure("TimeoutError", cause)
+            await self._budget.sleep(0.02)
 
-    async def _in_thread(self, function: Callable[[], Any]) -> Any:
-        def run() -> tuple[Any, BaseException | None]:
-            try:
-                return _with_iterators_read(function()), None
-            except BaseException as error:  # Through a future, a GeneratorExit would close the awaiting task.
-                return None, error
+    async def _in_thread(self, effect: RunActivity, function: Callable[[], Any], journal: Log | None) -> Any:
+        def take_late(result: object) -> None:
+            assert journal
+            with suppress(Failure):  # A result that can't be used is as good as none.
+                journal.late_outcome(effect.key, self._outcome_of(result, self.tool_of(effect)))
 
-        result, error = await anyio.to_thread.run_sync(run, abandon_on_cancel=True, limiter=self._threads)
-        if error is not None:
-            raise error
-        return result
+        aftermath = Aftermath(journal.late.expecting, take_late) if journal and journal.late else None
+        return await self._threads.run(effect, lambda: _with_iterators_read(function()), aftermath)
 
     def _outcome_of(self, result: object, tool: Tool) -> Outcome:
         if isinstance(result, Data):
@@ -182,6 +204,14 @@ class Activities:
     def _described(self, error: BaseException) -> JsonObject:
         failure = error if isinstance(error, Failure) else _failure_for(error)
         return failure.as_json() | {"message": masked_message(failure.message, self._secret_names)}
+
+
+async def _result_of(function: Callable[[], Any], is_async: bool) -> Any:
+    """A plain function may give an awaitable too."""
+    result = function() if is_async else await function()
+    if inspect.isawaitable(result):
+        result = _with_iterators_read(await result)
+    return await collected(result) if isinstance(result, AsyncIterator) else result
 
 
 def _with_iterators_read(result: Any) -> Any:

@@ -12,6 +12,7 @@ from agentrun.runtime.core.effects import (
     AskPerson,
     Cancel,
     Effect,
+    Notice,
     RunActivity,
     Sleep,
     Stall,
@@ -72,26 +73,44 @@ class Drive:
             elif isinstance(output, Verdict):
                 if self.log:
                     self.log.verdict(output)
+            elif isinstance(output, Notice):
+                self._engine.notices.give(output.text)
             else:
                 self._engine.emit(output)
         may_share = (is_beginning and not self._replay) or (is_of_a_pack and not effects)
         if self.log and may_share:
             self.log.commit_soon(self._stop)
-        if self.log is None or may_share or self._is_recorded():
+        if self.log is None or may_share or self._is_recorded(effects):
             for effect in effects:
                 self._start(effect)
         if not self._in_flight:
             self._at_rest.set()
 
-    def _is_recorded(self) -> bool:
-        """Nothing starts until all that it depends on is in the journal."""
+    def _is_recorded(self, effects: list[Effect]) -> bool:
+        """Nothing starts until all that it depends on is in the journal. If the store is busy, they start later."""
         assert self.log
         try:
-            self.log.commit()
+            if self.log.try_commit():
+                return True
         except Fatal as fatal:
             self._stop(fatal)
             return False
-        return True
+        self._in_flight += 1
+        self._engine.tasks.start_soon(self._start_when_recorded, effects)
+        return False
+
+    async def _start_when_recorded(self, effects: list[Effect]) -> None:
+        assert self.log
+        try:
+            await self.log.flush()
+        except Fatal as fatal:
+            self._stop(fatal)
+        else:
+            for effect in effects:
+                self._start(effect)
+        self._in_flight -= 1
+        if not self._in_flight:
+            self._at_rest.set()
 
     def _stop(self, fatal: Fatal) -> None:
         budget = self._engine.budget
@@ -135,8 +154,7 @@ class Drive:
         engine = self._engine
         match effect:
             case RunActivity():
-                on_start = partial(self.log.begin, effect) if effect.once and self.log else None
-                return await engine.activities.run(effect, on_start)
+                return await engine.activities.run(effect, self.log)
             case AskLatent():
                 engine.budget.allow_more()
                 return await engine.packer.answer(effect)
@@ -159,7 +177,7 @@ class Drive:
     async def _sleep(self, effect: Sleep) -> Outcome | None:
         """A time-out doesn't keep a run from resting while its delegate waits for a person."""
         if not effect.fails:
-            await anyio.sleep(effect.seconds)
+            await self._engine.budget.sleep(effect.seconds)
             return Outcome()
         self._in_flight -= 1
         try:

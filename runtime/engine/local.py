@@ -1,5 +1,6 @@
 """The local engine: everything that a run's effects need in this process."""
 
+import logging
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
@@ -20,6 +21,18 @@ from agentrun.schemas.events import Event
 from agentrun.schemas.settings import ModelSettings
 
 
+class Notices:
+    """The core's warnings. Each is given once, however many rows of a batch have it."""
+
+    def __init__(self) -> None:
+        self._given: set[str] = set()
+
+    def give(self, text: str) -> None:
+        if text not in self._given:
+            self._given.add(text)
+            logging.getLogger("agentrun").warning("%s", text)
+
+
 class Engine:
     """The rows of a batch each have a Drive, and share one Engine with its limits and packs."""
 
@@ -33,7 +46,7 @@ class Engine:
     ) -> None:
         self.programs, self.gateway, self.people = programs, gateway, people
         self.emit, self.tasks = emit, tasks
-        self.budget = gateway.budget
+        self.budget, self.notices = gateway.budget, Notices()
         self.pool = Pool(tasks, self.budget.limits.concurrency)
         self.activities = Activities(programs, self.budget)
         self.packer = Packer(programs, gateway, tasks)

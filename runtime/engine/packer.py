@@ -68,7 +68,7 @@ class Packer:
     async def answer(self, effect: AskLatent) -> Outcome:
         attempt = 0
         while (outcome := await self._answer_once(effect)).error and attempt < effect.retries:
-            await anyio.sleep(back_off(attempt))
+            await self._gateway.budget.sleep(back_off(attempt))
             attempt += 1
         return outcome
 

@@ -21,7 +21,7 @@ from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import Limits, ModelSettings
 from agentrun.schemas.tool import Tool
-from agentrun.schemas.values import MISSING, Json, JsonObject, Position, to_json, value_at
+from agentrun.schemas.values import MISSING, Json, JsonObject, Position, quote, to_json, value_at
 
 _NOT_FOR_LATENT_CALLS: Final = frozenset(
     {"advisor", "data", "error", "input", "meta", "plan", "request", "state", "tool", *IMPLIED}
@@ -39,7 +39,7 @@ class Refused:
 
 def call_of(effect: AskLatent, tool: Tool) -> LatentCall:
     params = tool.unbound(effect.call.params)
-    return LatentCall(tool, params, effect.scoped, effect.alternatives, left_out=effect.left_out)
+    return LatentCall(tool, params, effect.scoped, effect.alternatives, "", effect.left_out, effect.declining)
 
 
 def kind_of(effect: AskLatent) -> tuple[object, ...]:
@@ -145,8 +145,25 @@ class _PackReader(Inspector):
             return Refused("BadResult", ending or "the reply had no single answer under this Call's key")
         output = resolve(self.asked["output"], definitions_of(self.request.schema))
         schema = value_at(output, ("properties", key))
+        if call.declining:
+            first, failed = call.declining
+            picked = value_at(answer, ["_outputPath"])
+            if picked == failed:
+                return _declined(answer.get("_output"), failed, added)
+            if picked == first and not call.alternatives:
+                answer = answer.get("_output")
+            if self.request.is_short and isinstance(schema, dict) and "anyOf" in schema:
+                schema = (
+                    schema["anyOf"][0] if call.alternatives else schema["anyOf"][0]["properties"]["_output"]
+                )
         if schema is not MISSING and (complaint := self.validator(schema).complaint(answer, "the result")):
             return Refused("BadResult", complaint)
         if call.alternatives:
             return Outcome(answer["_output"], form="branch", target=answer["_outputPath"], properties=added)
         return Outcome(answer, properties=added)
+
+
+def _declined(reason: Json, path: str, added: JsonObject | None) -> Outcome | Refused:
+    if not isinstance(reason, str):
+        return Refused("BadResult", f"the result for {path} must be the reason, as text, not {quote(reason)}")
+    return Outcome({"type": "Declined", "message": reason}, form="branch", target=path, properties=added)

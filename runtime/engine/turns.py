@@ -85,6 +85,7 @@ class Turns:
         else:
             reply = Reply(finish=Finish())
             await reply.add(progress.whole_text, request, reader)
+            await reply.end(request, reader)
         counted = [composed.estimate, reply.usage.input_tokens]
         return Outcome(await reader.conclude(reply) | {"counted": counted if all(counted) else None})
 

@@ -20,9 +20,11 @@ def split_pattern(pattern: str) -> tuple[Path, tuple[str, ...]]:
     return Path(*path.parts[:fixed]), path.parts[fixed:]
 
 
-def files_matching(pattern: str) -> list[str]:
+def files_matching(pattern: str, start: Path = Path()) -> list[str]:
     """Sorted paths, with `/` between their parts. A hidden name matches only an explicit dot."""
-    return sorted({path.as_posix() for path in _matches(*split_pattern(pattern))})
+    folder, parts = split_pattern(pattern)
+    found = _matches(start / folder, parts)
+    return sorted({(path if folder.is_absolute() else path.relative_to(start)).as_posix() for path in found})
 
 
 def _matches(folder: Path, parts: tuple[str, ...]) -> Iterator[Path]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agentrun.runtime.journal.blobs import Packing, Unpacking, checksum
 from agentrun.runtime.journal.links import roots_of
-from agentrun.runtime.journal.store import Store
+from agentrun.runtime.journal.store import BUSY_PAUSE, BUSY_SECONDS, Store, StoreBusy
 from agentrun.runtime.journal.totals import has_all_events
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.messages import Meta
@@ -30,6 +30,7 @@ class Journal:
         self.packing = Packing()
         self._events: list[tuple[int, str, str, str, int]] = []
         self._is_durable = self._is_due = False
+        self._busy_since = 0.0
         self._summary: tuple[str, str | None] | None = None
         self._creation: tuple[str, str, float, str | None] | None = None
 
@@ -48,11 +49,28 @@ class Journal:
     def set_status(self, status: str, meta: Meta | None = None) -> None:
         self._summary = status, to_compact_json(meta.model_dump()) if meta else None
 
-    def commit(self) -> None:
+    def try_commit(self) -> bool:
+        """Commit, unless another process is writing. Raises StoreError once that has gone on for too long."""
+        try:
+            self.commit(waits=False)
+        except StoreBusy:
+            self._busy_since = self._busy_since or time.monotonic()
+            if time.monotonic() - self._busy_since > BUSY_SECONDS:
+                raise self.store.too_busy() from None
+            return False
+        self._busy_since = 0.0
+        return True
+
+    async def flush(self) -> None:
+        """Commit, and let other tasks run while another process is writing."""
+        while not self.try_commit():
+            await asyncio.sleep(BUSY_PAUSE)
+
+    def commit(self, *, waits: bool = True) -> None:
         """What can't be written stays here, and goes with the next commit."""
         if not self._events and not self._summary:
             return
-        with self.store.transaction(durable=self._is_durable) as db:
+        with self.store.transaction(durable=self._is_durable, waits=waits) as db:
             if self._creation:
                 self.number = (
                     db.execute(
@@ -78,7 +96,7 @@ class Journal:
         def commit() -> None:
             self._is_due = False
             try:
-                self.commit()
+                self.try_commit()  # If the store is busy, these go with the next commit.
             except Fatal as fatal:
                 on_fault(fatal)
 

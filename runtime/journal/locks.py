@@ -14,6 +14,11 @@ def lock_path(store: Store, id: str) -> Path:
     return path.with_name(f"{path.name}.locks") / id
 
 
+def late_name(id: str) -> str:
+    """The name of the lock that is held while a function outlives its run."""
+    return f"{id}.late"
+
+
 @contextmanager
 def hold(store: Store, id: str) -> Iterator[None]:
     """Be the one process that drives a run. The system ends the hold when the process dies."""

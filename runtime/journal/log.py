@@ -6,20 +6,30 @@ from typing import Any
 from agentrun.runtime.context.changes import authors_of, edits_of
 from agentrun.runtime.core.effects import AskPerson, Effect, RunActivity, Verdict
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.late import LateResults
 from agentrun.runtime.journal.replay import label_of
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.events import RequestEnded, RequestStarted, ThinkingStreamed
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import CallRecord, Question, Result
 from agentrun.schemas.settings import Usage
-from agentrun.schemas.values import JsonObject
+from agentrun.schemas.values import JsonObject, clip
 
 _BLANK = CallRecord("", "").as_json()
+_LONGEST_THINKING = 1_000_000
 
 
 class Log:
-    def __init__(self, journal: Journal, part: int, plan_digest: str, *, is_resumed: bool = False) -> None:
-        self._journal, self._part, self._plan_digest = journal, part, plan_digest
+    def __init__(
+        self,
+        journal: Journal,
+        part: int,
+        plan_digest: str,
+        *,
+        is_resumed: bool = False,
+        late: LateResults | None = None,
+    ) -> None:
+        self._journal, self._part, self._plan_digest, self.late = journal, part, plan_digest, late
         self._changed: dict[str, CallRecord] = {}
         self._stored = stored_calls(journal, part) if is_resumed else {}
 
@@ -43,9 +53,13 @@ class Log:
             self._append(verdict.verdict, key, self._plan_digest if verdict.verdict == "useless" else None)
 
     def begin(self, effect: RunActivity) -> None:
-        """A `_once` Call is about to run. This must be on the disk before it does."""
-        self._append("begun", effect.key, {"of": label_of(effect)}, durable=True)
-        self.commit()
+        """A `_once` Call is about to run. This must be committed before it does."""
+        self._append("begun", effect.key, {"of": label_of(effect), "as": effect.written}, durable=True)
+
+    def late_outcome(self, key: str, outcome: Outcome) -> None:
+        """This may be called from any thread, and after the run has ended."""
+        assert self.late
+        self.late.record(self._part, key, outcome)
 
     def call(self, record: CallRecord) -> None:
         self._changed[record.id] = record
@@ -53,6 +67,15 @@ class Log:
     def commit(self) -> None:
         self._append_changes()
         self._journal.commit()
+
+    def try_commit(self) -> bool:
+        """False if the store is busy."""
+        self._append_changes()
+        return self._journal.try_commit()
+
+    async def flush(self) -> None:
+        self._append_changes()
+        await self._journal.flush()
 
     def commit_soon(self, on_fault: Callable[[Fatal], None]) -> None:
         """Together with what other rows add in this round of the event loop."""
@@ -130,7 +153,7 @@ class RequestLog:
                 "error": event.error,
             }
             if thinking := self._thinking.pop(event.request, None):
-                stored["thinking"] = "".join(thinking)
+                stored["thinking"] = clip("".join(thinking), _LONGEST_THINKING)
             stored["decisions"] = chain([[d.name, d.level, d.reason] for d in event.decisions], "decisions")
             stored |= {
                 "authors": chain(authors_of(event.changes), "authors"),

@@ -13,7 +13,11 @@ from agentrun.schemas.memory import FORGOTTEN
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.values import JsonObject, to_compact_json
 
-REPLAYED = ("outcome", "answer", "progress", "script", "begun", "handled", "useless", "ended", REWRITTEN)
+REPLAYED = (
+    *("outcome", "answer", "late", "progress", "script", "begun"),
+    *("handled", "reopened", "useless", "ended", REWRITTEN),
+)
+_SHIFTED = "Its parameters or its data have changed since, as they do when an environment variable does."
 
 
 def label_of(effect: Effect) -> str:
@@ -31,16 +35,23 @@ class _Record:
 
     progress: list[Entry] = field(default_factory=list)
     ending: Entry | None = None
+    late: Entry | None = None
+    """A result that came after its Call was cancelled or had timed out."""
     whole_text: str | None = None
-    begun: int | None = None
+    begun: Entry | None = None
     is_handled: bool = False
+    is_reopened: bool = False
     is_useless: bool = False
 
 
 class Replay:
     """Outcomes are given back in the order in which they came, so identical Calls get the keys that they had."""
 
-    def __init__(self, journal: Journal, part: int, plan_digest: str) -> None:
+    def __init__(self, journal: Journal, part: int, plan_digest: str, is_answering: bool = False) -> None:
+        """A run that `is_answering` goes on from a person's answer, and tries no failure again."""
+        self._is_answering = is_answering
+        self._unclaimed: dict[str, Entry] = {}
+        """The starts of `_once` Calls that no effect has had the key of."""
         self._records: defaultdict[str, _Record] = defaultdict(_Record)
         self._last_failure = 0
         self._labelled: dict[str, _Record] = {}
@@ -58,13 +69,18 @@ class Replay:
             self._labelled[label] = record
         match entry.kind:
             case "outcome" | "answer":
-                record.ending, record.is_handled, record.is_useless = entry, False, False
+                record.ending = entry
+                record.is_handled = record.is_reopened = record.is_useless = False
+            case "late":
+                record.late = entry
             case "progress":
                 record.progress.append(entry)
             case "script":
                 record.whole_text = entry.data["text"]
             case "begun":
-                record.begun = entry.sequence
+                record.begun = self._unclaimed[entry.key] = entry
+            case "reopened":
+                record.is_reopened = True
             case "handled":
                 record.is_handled = True
             case "useless":
@@ -74,20 +90,36 @@ class Replay:
     def advance(self, machine: Machine) -> Iterator[Output]:
         """What the machine puts out, less the effects that the journal has answered."""
         due: list[tuple[int, str, Outcome | JsonObject]] = []
+        doubtful: list[RunActivity] = []
         while True:
             for output in machine.advance():
                 if isinstance(output, Effect):
                     record = self._record_of(output)
+                    if record.begun:
+                        self._unclaimed.pop(record.begun.key, None)
                     for entry in record.progress:
                         heapq.heappush(due, (entry.sequence, output.key, entry.data))
+                    if record.ending and not record.is_reopened and not self._stands(record):
+                        yield Verdict((record.ending.key,), "reopened")
                     if recorded := self._outcome_of(output, record):
                         heapq.heappush(due, (recorded[0], output.key, recorded[1]))
+                        continue
+                    if self._unclaimed and isinstance(output, RunActivity) and output.once:
+                        doubtful.append(output)
                         continue
                 elif isinstance(output, Verdict) and all(
                     self._records.get(k, _NOTHING).is_handled for k in output.keys
                 ):
                     continue
                 yield output
+            if not due:  # Only now is it known which records nothing claims.
+                for effect in doubtful:
+                    if self._has_shifted(effect):
+                        due.append((0, effect.key, Outcome(_SHIFTED, form="unknown")))
+                    elif effect.key in machine.pending:
+                        yield effect
+                doubtful.clear()
+                heapq.heapify(due)
             if not due:
                 return
             _, key, item = heapq.heappop(due)
@@ -95,6 +127,22 @@ class Replay:
                 machine.resolve(key, item)
             else:
                 machine.report(key, item)
+
+    def _has_shifted(self, effect: RunActivity) -> bool:
+        """Whether a `_once` Call may have run under another key, for a reason other than an edit of it."""
+        if "#" in effect.key:  # A person has approved this attempt.
+            return False
+        assert effect.written
+        for start in self._unclaimed.values():
+            label, written = start.data.get("of", ""), start.data.get("as")
+            if written is None:  # Format 1 doesn't say how it was written, which leaves doubt.
+                if label.endswith(f" {effect.call.tool}"):
+                    return True
+            elif written[0] == effect.written[0] and (
+                written[1] == effect.written[1] or label == label_of(effect)
+            ):
+                return True
+        return False
 
     def _record_of(self, effect: Effect) -> _Record:
         """A key is made from parameters, so erasing text in them changes it, and all the keys in its delegate."""
@@ -109,25 +157,34 @@ class Replay:
             return record.ending.sequence, Outcome(
                 **{key: v for key, v in record.ending.data.items() if key != "of"}
             )
+        if record.late:
+            return record.late.sequence, Outcome(**record.late.data)
         if self._is_rewritten and isinstance(effect, RunActivity) and _holds_forgotten_text(effect):
             return 0, Outcome.failed(
                 "Forgotten", "it can't run, since `agentrun memory forget` erased text that it needs"
             )
         if isinstance(effect, RunActivity) and effect.once and record.begun:
-            return record.begun, Outcome(form="unknown")
+            return record.begun.sequence, Outcome(form="unknown")
         if isinstance(effect, AskPerson) and not record.ending:
             # The Call has run already, before the plan or the caller came to ask for approval.
             subject = self._records.get(effect.subject, _NOTHING)
-            if subject.ending and self._stands(subject):
+            if subject.late or (subject.ending and self._stands(subject)):
                 return 0, Outcome()
         return None
 
     def _stands(self, record: _Record) -> bool:
-        """A failure that nothing handled is tried again. A rejection holds until the run has failed for it."""
+        """A resume tries a failure again if nothing handled it. A rejection holds until the run has failed."""
         assert record.ending
         if record.is_handled or not (record.is_useless or "error" in record.ending.data):
             return True
+        if self._is_answering and not record.is_reopened and not self._was_asked_to_repeat(record.ending.key):
+            return True
         return record.ending.kind == "answer" and record.ending.sequence > self._last_failure
+
+    def _was_asked_to_repeat(self, key: str) -> bool:
+        """In a run of format 1, only a person's answer shows that a `_once` Call's failure was reopened."""
+        first, _, attempt = key.partition("#")
+        return not key.endswith("?") and f"{first}#{int(attempt or 1) + 1}?" in self._records
 
     def has_failed(self, key: str) -> bool:
         return key in self._records and self._records[key].ending is not None

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from agentrun.acts.meta import branches_after, version_order
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.links import delete_unused
-from agentrun.runtime.journal.locks import hold, is_held, lock_path
+from agentrun.runtime.journal.locks import hold, is_held, late_name, lock_path
 from agentrun.runtime.journal.store import Store
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.messages import Meta
@@ -128,8 +128,9 @@ def delete_runs(store: Store, journals: Iterable[Journal]) -> None:
                 db.execute("DELETE FROM events WHERE run = ?", (journal.number,))
                 db.execute("DELETE FROM event_totals WHERE run = ?", (journal.number,))
                 db.execute("DELETE FROM runs WHERE number = ?", (journal.number,))
-            with suppress(OSError):
-                lock_path(store, journal.id).unlink()
+            for name in (journal.id, late_name(journal.id)):
+                with suppress(OSError):
+                    lock_path(store, name).unlink()
     finally:
         with store.transaction() as db:  # It reads every blob, so it is done once for all.
             delete_unused(db)

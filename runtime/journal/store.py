@@ -4,9 +4,11 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Final, Self
+
+import anyio
 
 from agentrun.runtime.journal.totals import TOTALS
 from agentrun.schemas.errors import Fatal
@@ -15,7 +17,8 @@ FORMAT: Final = 2
 DEFAULT_PATH: Final = Path(".agentrun", "runs.db")
 
 _APPLICATION_ID: Final = 0x41475254  # "AGRT"
-_BUSY_SECONDS: Final = 60
+BUSY_SECONDS: Final = 60
+BUSY_PAUSE: Final = 0.005
 
 TOKENIZER: Final = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 
@@ -74,7 +77,7 @@ _REMEDIES: Final = {
     "SQLITE_CANTOPEN": "it can't be opened for writing. Check its folder, or use --store or --no-store",
     "SQLITE_CORRUPT": "it is damaged. Restore it from a copy, or move it aside to start a new one",
     "SQLITE_NOTADB": "it is damaged, or is no store. Restore it from a copy, or choose another with --store",
-    "SQLITE_BUSY": f"another process has held it for {_BUSY_SECONDS} s. Try again when that has ended",
+    "SQLITE_BUSY": f"another process has held it for {BUSY_SECONDS} s. Try again when that has ended",
 }
 
 
@@ -86,6 +89,40 @@ class StoreError(Fatal):
     pass
 
 
+class StoreBusy(Exception):
+    """Another process is writing, and the caller would rather not block."""
+
+
+async def until_free(path: str | os.PathLike[str] | None) -> None:
+    """Wait until no other process is writing to a store, if there is one, and let other tasks run meanwhile."""
+    if path is not None and Path(path).is_file():
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as db:
+            await _until_free(db)
+
+
+async def _until_free(db: sqlite3.Connection) -> None:
+    deadline = time.monotonic() + BUSY_SECONDS
+    while not _begin_at_once(db):
+        if time.monotonic() > deadline:
+            return  # Whoever writes next gives the error.
+        await anyio.sleep(BUSY_PAUSE)
+    db.execute("ROLLBACK")
+
+
+def _begin_at_once(db: sqlite3.Connection) -> bool:
+    """Begin a transaction, unless another process has one."""
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        db.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise
+        return False
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+    return True
+
+
 class Store:
     def __init__(self, path: str | os.PathLike[str], *, create: bool = True) -> None:
         self.path = Path(path).absolute()
@@ -94,7 +131,7 @@ class Store:
         with self.faults_explained():
             self._make_file()
             self.db = sqlite3.connect(
-                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 self._prepare()
@@ -134,13 +171,19 @@ class Store:
             ) from error
 
     @contextmanager
-    def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
-        """A `durable` one survives a loss of power. Any other survives a crash of the process."""
+    def transaction(self, *, durable: bool = False, waits: bool = True) -> Iterator[sqlite3.Connection]:
+        """A `durable` one survives a loss of power. Any other survives a crash of the process.
+
+        If another process is writing, it either `waits` or raises StoreBusy.
+        """
         with self.faults_explained():
             if durable:
                 self.db.execute("PRAGMA synchronous = FULL")
             try:
-                self.db.execute("BEGIN IMMEDIATE")
+                if waits:
+                    self.db.execute("BEGIN IMMEDIATE")
+                elif not _begin_at_once(self.db):
+                    raise StoreBusy
                 yield self.db
                 self.db.execute("COMMIT")
             finally:
@@ -148,6 +191,14 @@ class Store:
                     self.db.execute("ROLLBACK")
                 if durable:
                     self.db.execute("PRAGMA synchronous = NORMAL")
+
+    async def until_free(self) -> None:
+        """Wait until no other process is writing, so that a transaction won't block the event loop."""
+        with suppress(sqlite3.Error):
+            await _until_free(self.db)
+
+    def too_busy(self) -> StoreError:
+        return StoreError(f"the store {self.path} can't be used: {_REMEDIES['SQLITE_BUSY']}")
 
     def shrink(self) -> None:
         """Give the space of deleted runs back, unless another process is in the way."""
@@ -228,7 +279,7 @@ class Store:
 
     def _use_write_ahead_log(self) -> None:
         """SQLite doesn't wait its turn to change the mode, so processes that start together must."""
-        deadline = time.monotonic() + _BUSY_SECONDS
+        deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:
                 self.db.execute("PRAGMA journal_mode = WAL")

@@ -10,9 +10,11 @@ from agentrun.runtime.core.start import starting_data
 from agentrun.runtime.engine.local import models_for
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.locks import hold
-from agentrun.runtime.journal.runs import find_run, new_run_id
+from agentrun.runtime.journal.runs import new_run_id
 from agentrun.runtime.journal.store import Store, StoreError
-from agentrun.runtime.launch.options import FilePath, Options
+from agentrun.runtime.launch.fingerprints import fingerprints
+from agentrun.runtime.launch.moving import where_it_is_now
+from agentrun.runtime.launch.options import Options
 from agentrun.runtime.launch.order import Order
 from agentrun.runtime.loading.library import Library
 from agentrun.runtime.models.choice import Models
@@ -36,6 +38,9 @@ class Job:
     def models(self) -> Models:
         return models_for(self.library.programs, self.order.model, self.order.default_model)
 
+    def fingerprints(self) -> dict[str, str]:
+        return fingerprints(self.library, self.models())
+
 
 def new_order(library: Library, input: object = None, inherited: JsonObject | None = None) -> Order:
     """`inherited` holds what another run passes on."""
@@ -47,7 +52,7 @@ def new_order(library: Library, input: object = None, inherited: JsonObject | No
         raise PlanError(f"the input must be a mapping of names to values, not {quote(given)}")
     path = library.path and str(library.path)
     order = Order(id=new_run_id(), time=time.time(), folder=str(Path.cwd()), path=path, **(inherited or {}))
-    return order.changed(data=order.data | {"input": given}, latent=library.latent)
+    return order.changed(data=order.data | {"input": given}, latent=library.latent, digests_items=True)
 
 
 def check_input(library: Library, order: Order, locate: Locate | None = None) -> None:
@@ -58,7 +63,7 @@ def check_input(library: Library, order: Order, locate: Locate | None = None) ->
 @contextmanager
 def new_job(library: Library, order: Order, options: Options) -> Iterator[Job]:
     order = options.applied_to(order, library)
-    _check_can_start(Job(library, order, options))
+    check_can_start(Job(library, order, options))
     if options.store is None:
         yield Job(library, order, options)
         return
@@ -70,45 +75,17 @@ def new_job(library: Library, order: Order, options: Options) -> Iterator[Job]:
             journal = Journal.create(store, order.id, name, order.origin)
             if order.case:
                 journal.append(0, "case", "", order.case)
-            _record_start(journal, order.changed(written=None if order.path else _if_plain(library.written)))
-        yield Job(library, order, options, journal)
-
-
-@contextmanager
-def held_run(store: FilePath, run: str | None) -> Iterator[Journal]:
-    """A stored run, which no other process can drive meanwhile. With no name, the latest."""
-    with ExitStack() as stack:
-        with refusing_bad_store():
-            journal = find_run(stack.enter_context(Store(store, create=False)), run)
-            stack.enter_context(hold(journal.store, journal.id))
-        yield journal
+            order = order.changed(written=None if order.path else _if_plain(library.written))
+            record_start(job := Job(library, order, options, journal))
+        yield job
 
 
 def order_of(journal: Journal) -> Order:
+    """That of its latest start, with the paths at which its project is now."""
     with refusing_bad_store():
         if (stored := journal.latest("started")) is None or stored["id"] != journal.id:
             raise journal.store.damaged(f"the run {journal.id} has no start")
-        return Order.model_validate(stored)
-
-
-def resumed_job(journal: Journal, order: Order, options: Options, library: Library | None = None) -> Job:
-    """Nothing is written until `record_resume`, so a refusal leaves the run as it was."""
-    if order.case:
-        raise PlanError(
-            Problem(f"the run {order.id} is a test case's, so it can't go on", "run `agentrun test` again")
-        )
-    library = library or order.load()
-    job = Job(library, options.applied_to(order, library), options, journal, is_resumed=True)
-    if order.batch is None:
-        check_input(library, order)
-    _check_can_start(job)
-    return job
-
-
-def record_resume(job: Job) -> None:
-    assert job.journal
-    with refusing_bad_store():
-        _record_start(job.journal, job.order)
+        return where_it_is_now(Order.model_validate(stored), journal.store.path)
 
 
 @contextmanager
@@ -120,7 +97,10 @@ def refusing_bad_store() -> Iterator[None]:
         raise PlanError(str(error)) from error
 
 
-def _record_start(journal: Journal, order: Order) -> None:
+def record_start(job: Job) -> None:
+    journal = job.journal
+    assert journal
+    order = job.order.changed(store=str(journal.store.path.resolve()), fingerprints=job.fingerprints())
     journal.append(0, "started", "", order.model_dump(mode="json", exclude_defaults=True))
     journal.set_status("running")
     journal.commit()
@@ -133,7 +113,7 @@ def _if_plain(written: object) -> Json:
         return None
 
 
-def _check_can_start(job: Job) -> None:
+def check_can_start(job: Job) -> None:
     if trace := job.order.trace:
         try:
             Path(trace).parent.mkdir(parents=True, exist_ok=True)

@@ -18,6 +18,8 @@ class Order(Frozen):
     time: float
     folder: str
     """The working directory."""
+    store: str | None = None
+    """Where its store was. If that is elsewhere now, its project may have moved too."""
     path: str | None = None
     written: Any = None
     """A plan that has no file, if it is plain JSON."""
@@ -37,14 +39,23 @@ class Order(Frozen):
     out: str | None = None
     """The file that the command writes the result to."""
     confirming: bool = False
+    digests_items: bool = False
+    """How its effects' keys are made, which must stay as it was when the run began."""
     engine: Literal["local", "temporal"] = "local"
     batch: JsonObject | None = None
     """Where the rows come from."""
     case: str | None = None
     """The test case that it is a run of."""
+    fingerprints: dict[str, str] = {}
+    """Of its instructions, its models and its code."""
 
     def changed(self, **fields: Any) -> "Order":
         return self.model_copy(update=fields)
+
+    @property
+    def working_folder(self) -> Path:
+        """Its own, unless that is gone."""
+        return Path(self.folder) if Path(self.folder).is_dir() else Path.cwd()
 
     def limits_for(self, library: Library) -> Limits:
         return library.root.file.limits.model_copy(update=self.limits)
@@ -61,6 +72,7 @@ class Order(Frozen):
             self.meta,
             self.history,
             self.confirming,
+            self.digests_items,
         )
 
     def load(self) -> Library:
@@ -69,7 +81,9 @@ class Order(Frozen):
             cause = f"the run {self.id} came from a plan in Python, which can't be stored"
             raise PlanError(Problem(cause, "pass it again: `agentrun.resume(run, plan=…)`"))
         plan = self.written if self.path is None else _shortest(Path(self.path))
-        return load_library(plan, latent=self.latent, supplied=paths_left(self.data))
+        return load_library(
+            plan, latent=self.latent, supplied=paths_left(self.data), folder=self.working_folder
+        )
 
 
 def paths_left(data: JsonObject) -> list[DataPath]:

@@ -6,21 +6,25 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from dataclasses import dataclass, replace
 from typing import Any
 
+import anyio
+
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.core.run import Run
 from agentrun.runtime.engine.drive import Drive
 from agentrun.runtime.engine.local import Engine, open_engine
 from agentrun.runtime.engine.people import People
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.late import LateResults
 from agentrun.runtime.journal.log import Log, RequestLog
 from agentrun.runtime.journal.replay import Replay
 from agentrun.runtime.journal.store import StoreError
 from agentrun.runtime.launch.job import Job, refusing_bad_store
 from agentrun.runtime.launch.listeners import Trace, broadcasting, telemetry
+from agentrun.runtime.launch.moving import Move
 from agentrun.runtime.launch.options import Listener
 from agentrun.runtime.launch.order import Order
 from agentrun.runtime.models.budget import Budget
-from agentrun.runtime.std.places import protected
+from agentrun.runtime.std.places import protected, working_folder
 from agentrun.runtime.surroundings import Surroundings, surroundings
 from agentrun.schemas.events import RunEnded, RunStarted
 from agentrun.schemas.result import Result, RunError
@@ -35,6 +39,7 @@ class Session:
     job: Job
     engine: Engine
     is_watched: bool
+    late: LateResults | None
 
     def drive(self, rows: Mapping[str, JsonObject] | None = None, part: int = 0) -> Drive:
         library, journal, is_resumed = self.job.library, self.job.journal, self.job.is_resumed
@@ -42,8 +47,15 @@ class Session:
         if journal is None:
             return Drive(run, self.engine)
         with refusing_bad_store():
-            log = Log(journal, part, library.digest, is_resumed=is_resumed)
-            return Drive(run, self.engine, log, Replay(journal, part, library.digest) if is_resumed else None)
+            log = Log(journal, part, library.digest, is_resumed=is_resumed, late=self.late)
+            replay = Replay(journal, part, library.digest, self.job.is_answering) if is_resumed else None
+            return Drive(run, self.engine, log, replay)
+
+    async def until_free(self) -> None:
+        """Wait for the store before `conclude`, even in a run that is being cancelled."""
+        if self.job.journal:
+            with anyio.CancelScope(shield=True):
+                await self.job.journal.store.until_free()
 
     def conclude(self, drive: Drive, *, is_interrupted: bool = False) -> Result[Any]:
         """How a Drive's run stands, which is also recorded."""
@@ -83,11 +95,15 @@ async def open_session(job: Job) -> AsyncIterator[Session]:
 @asynccontextmanager
 async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> AsyncIterator[Session]:
     library, options, journal = job.library, job.options, job.journal
+    late = LateResults(journal.store, journal.id) if journal else None
+    if late and job.is_resumed:
+        await late.wait()
     spent, used_turns = spent_earlier(journal if job.is_resumed else None)
     budget = Budget(job.order.limits_for(library), spent)
     people = People(options.confirm, options.ask, options.yes, options.prompt)
     async with AsyncExitStack() as stack:
         stack.callback(protected.reset, protected.set((journal.store.path,) if journal else ()))
+        stack.callback(working_folder.reset, working_folder.set(job.order.working_folder))
         here = Surroundings(job.order.id, journal.store if journal else None, library.programs)
         stack.callback(surroundings.reset, surroundings.set(here))
         await stack.enter_async_context(mcp_servers(library.programs))
@@ -97,7 +113,7 @@ async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> Async
         engine.gateway.used_turns = used_turns
         for listener in listeners:
             engine.activities.around = getattr(listener, "around_activity", engine.activities.around)
-        yield Session(job, engine, any(not isinstance(each, RequestLog | Trace) for each in listeners))
+        yield Session(job, engine, any(not isinstance(each, RequestLog | Trace) for each in listeners), late)
 
 
 def mcp_servers(programs: Mapping[str, Program]) -> AbstractAsyncContextManager[None]:
@@ -111,12 +127,17 @@ def mcp_servers(programs: Mapping[str, Program]) -> AbstractAsyncContextManager[
 def spent_earlier(journal: Journal | None) -> tuple[Usage, Counter[str]]:
     """The usage so far, and how many turns of each script are used."""
     usage, turns = Usage(), Counter[str]()
+    if journal is None:
+        return usage, turns
     with refusing_bad_store():
-        for entry in journal.entries(["usage", "script"], None) if journal else ():
+        starts = (Order.model_validate(entry.data) for entry in journal.entries(["started"]))
+        moves = [move for order in starts if (move := Move.of(order, journal.store.path))]
+        for entry in journal.entries(["usage", "script"], None):
             if entry.kind == "usage":
                 usage += Usage(**entry.data)
             else:
-                turns[entry.data["model"]] += 1
+                name = entry.data["model"]
+                turns[next((new for move in moves if (new := move.model_name(name)) != name), name)] += 1
     return usage, turns
 
 
@@ -132,5 +153,6 @@ async def carry_out(job: Job, on_drive: Callable[[Drive], None] = lambda drive: 
                 is_interrupted = False
         finally:
             if drive:
+                await session.until_free()
                 emit(RunEnded(result := session.conclude(drive, is_interrupted=is_interrupted)))
     return result

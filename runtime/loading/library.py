@@ -74,20 +74,28 @@ def load_library(
     latent: Collection[str] = (),
     no_latent: bool = False,
     supplied: Collection[DataPath] = (),
+    folder: Path | None = None,
 ) -> Library:
-    """Raises PlanError with all the problems. `supplied` are paths that an earlier run has left."""
-    return _Loader(plan, latent, output).load(no_latent, supplied)
+    """Raises PlanError with all the problems.
+
+    `supplied` are paths that an earlier run has left. `folder` is where the paths in a plan with no file start.
+    """
+    return _Loader(plan, latent, output, folder or Path.cwd()).load(no_latent, supplied)
 
 
 class _Loader:
     def __init__(
-        self, plan: str | os.PathLike[str] | Mapping[str, Any], latent: Collection[str], output: object
+        self,
+        plan: str | os.PathLike[str] | Mapping[str, Any],
+        latent: Collection[str],
+        output: object,
+        folder: Path,
     ) -> None:
         self.latent = latent
         self.problems: list[Problem] = []
         if isinstance(plan, Mapping):
             self.path, name = None, "plan"
-            source = Source(Document(dict(plan)), Path.cwd(), is_file=False)
+            source = Source(Document(dict(plan)), folder, is_file=False)
         else:
             self.path, name = Path(plan).resolve(), Path(plan).stem
             source = Source(read_yaml(Path(plan)), Path(plan).parent)

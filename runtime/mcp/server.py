@@ -16,17 +16,11 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.store import until_free
 from agentrun.runtime.launch.answers import record, waiting_in
-from agentrun.runtime.launch.job import (
-    check_input,
-    held_run,
-    new_job,
-    new_order,
-    order_of,
-    record_resume,
-    resumed_job,
-)
+from agentrun.runtime.launch.job import check_input, new_job, new_order
 from agentrun.runtime.launch.options import Options
+from agentrun.runtime.launch.resuming import held_run
 from agentrun.runtime.launch.session import carry_out
 from agentrun.runtime.mcp.forms import form_for, outcome_of
 from agentrun.runtime.mcp.offers import Offer
@@ -63,6 +57,7 @@ class PlanServer:
             hint = suggest(params.name, self.offers, "the tools are")
             raise MCPError(types.INVALID_PARAMS, f"there is no tool `{params.name}` ({hint})")
         try:
+            await until_free(self.options.store)
             if params.request_state is None:
                 return await self._reply(request, offer, await self._start(offer, params.arguments))
             return await self._go_on(request, offer, params.request_state, params.input_responses or {})
@@ -97,11 +92,9 @@ class PlanServer:
     async def _go_on(self, request: Request, offer: Offer, run: str, replies: Mapping[str, object]) -> Reply:
         """Nobody is asked the same thing twice: if a form decides nothing, the run is left waiting."""
         assert self.options.store
-        with held_run(self.options.store, run) as journal:
-            misfits, is_all_answered = _record_replies(journal, replies)
-            job = resumed_job(journal, order_of(journal), self.options, offer.library)
-            record_resume(job)
-            result = await carry_out(job)
+        with held_run(self.options.store, run) as held:
+            misfits, is_all_answered = _record_replies(held.journal, replies)
+            result = await carry_out(held.resume(self.options, offer.library, lambda journal: None))
         if is_all_answered or result.status != "waiting":
             return await self._reply(request, offer, result)
         return self._unfinished(result, misfits)

@@ -87,8 +87,9 @@ async def recall(message: Memory, request: Request) -> Request:
     offers = [rules.offer(record, message, count_tokens) for record in candidates.passed()]
     chosen = rules.choose(offers, message.budget)
     records = [offer.record for offer in chosen]
-    if here and space:
-        space.note_shown(here.run, candidates.authority_behind(records))
+    if here and space and (authority := candidates.authority_behind(records)):
+        await space.store.until_free()
+        space.note_shown(here.run, authority)
     if text := rules.render(records, candidates.unknown_subjects(), rules.authority_left_out(offers, chosen)):
         request = request.with_text(text)
     return rewrite_calls(_explained(request, candidates, offers, chosen), _without_authority)

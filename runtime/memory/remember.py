@@ -81,5 +81,6 @@ async def remember(
         by_model=call.by_model,
         basis=basis,
     )
+    await here.store.until_free()
     space.add([record], here.run)
     return id

@@ -2,9 +2,14 @@
 
 import time
 from collections.abc import Callable
+from typing import Final
+
+import anyio
 
 from agentrun.schemas.errors import Fatal
 from agentrun.schemas.settings import Limits, Usage
+
+_LONGEST_NAP: Final = 0.25
 
 
 class LimitReached(Fatal):
@@ -20,6 +25,13 @@ class Budget:
         """Once this is set, nothing new starts."""
         self._clock, self.began = clock, clock()
         self._is_limited = (limits.tokens, limits.cost, limits.seconds) != (None, None, None)
+
+    async def sleep(self, seconds: float) -> None:
+        """Wait before something new starts. Raises Fatal as soon as nothing new may."""
+        end = anyio.current_time() + seconds
+        while (left := end - anyio.current_time()) > 0:
+            self.allow_more()
+            await anyio.sleep(min(left, _LONGEST_NAP))
 
     def allow_more(self) -> None:
         """Raises Fatal if nothing new may start."""

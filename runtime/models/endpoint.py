@@ -42,6 +42,7 @@ class Endpoint:
 
     def quote(self, said: str) -> str:
         """What a server said, fit for a log."""
+        said = said.encode(errors="replace").decode()
         said = said.replace(self.key, "[API key]") if self.key else said
         return said if len(said) <= 400 else f"{said[:399]}…"
 

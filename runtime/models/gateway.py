@@ -78,7 +78,7 @@ class Gateway:
         model = self.models.get(settings)
         for attempt in itertools.count(1):
             while (wait := self._held_until.get(settings.name, 0) - anyio.current_time()) > 0:
-                await anyio.sleep(wait)
+                await self.budget.sleep(wait)
             self.budget.allow_more()
             listener.restart()
             try:
@@ -96,11 +96,11 @@ class Gateway:
             raise ModelError(f"{error} (it asks for a wait of {error.retry_after:g} s)", "fatal")
         log.info("%s will be asked again: %s", settings.name, error)
         if error.retry_after is None:
-            await anyio.sleep(0.25 * 2**attempt * random.uniform(0.5, 1))
+            await self.budget.sleep(0.25 * 2**attempt * random.uniform(0.5, 1))
         else:
             until = anyio.current_time() + error.retry_after
             self._held_until[settings.name] = max(until, self._held_until.get(settings.name, 0))
-            await anyio.sleep(error.retry_after * random.uniform(1, 1.1))
+            await self.budget.sleep(error.retry_after * random.uniform(1, 1.1))
 
     async def _attempt(
         self,
@@ -118,6 +118,7 @@ class Gateway:
             if reply.finish is None:
                 late = f"{settings.name} didn't finish its reply within {settings.timeout or 0:g} s"
                 raise ModelError(late if timer.cancelled_caught else reply.interruption)
+            await reply.end(request, listener)
             cause = ""
         except ModelError as error:
             cause = str(error)
@@ -153,23 +154,45 @@ class Gateway:
                         if isinstance(model, Script) and listener.on_whole_text:
                             listener.on_whole_text(chunk, model.settings.name)
                         await reply.add(chunk, request, listener)
-                        if reply.length > MAX_VALUE_BYTES:
-                            reply.finish = Finish(
-                                "failed", f"it passed the limit of {MAX_VALUE_BYTES >> 20} MB"
-                            )
-                            return
                     case Thinking(text):
+                        reply.length += len(text)
                         self._emit(ThinkingStreamed(number, text))
                     case _:
                         reply.note(chunk)
+                if reply.length > MAX_VALUE_BYTES:
+                    cause = f"its reply passed the limit of {MAX_VALUE_BYTES >> 20} MB; set `max_tokens`"
+                    raise ModelError(f"{model.settings.name}: {cause}", "rejected")
+
+
+class _WholeCharacters:
+    """Servers that count in UTF-16 may end a chunk in the middle of a character, which no file can hold."""
+
+    def __init__(self) -> None:
+        self._half = ""
+
+    def of(self, chunk: str) -> str:
+        if not self._half and chunk.isascii():
+            return chunk
+        text = self._half + chunk
+        self._half = text[-1] if "\ud800" <= text[-1:] <= "\udbff" else ""
+        return text.removesuffix(self._half).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 async def _faults_named(model: Model, request: Request) -> AsyncGenerator[Chunk, None]:
     """A fault in a user's own Model stops the run with its name, and no traceback."""
     try:
         async with aclosing(model.stream(request)) as chunks:
+            text, thinking = _WholeCharacters(), _WholeCharacters()
             async for chunk in chunks:
-                yield chunk
+                match chunk:
+                    case str():
+                        yield text.of(chunk)
+                    case Thinking():
+                        yield Thinking(thinking.of(chunk.text))
+                    case Finish():
+                        yield replace(chunk, detail=_WholeCharacters().of(chunk.detail))
+                    case _:
+                        yield chunk
     except (ModelError, Fatal):
         raise
     except PlanError as error:

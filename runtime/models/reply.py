@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from agentrun.runtime.models.lead_in import END_OF_THINKING, answers_in
 from agentrun.runtime.models.reply_parser import ReplyParser
 from agentrun.schemas.model import Chunk, Finish, Restore
 from agentrun.schemas.request import Request
@@ -75,6 +76,25 @@ class Reply:
     async def add(self, chunk: str, request: Request, listener: Listener) -> None:
         self.chunks.append(chunk)
         self.length += len(chunk)
+        await self._read(chunk, request, listener)
+
+    async def end(self, request: Request, listener: Listener) -> None:
+        """Read what had to wait for the whole reply: JSON after prose, or after the end of unopened reasoning."""
+        is_unread = self.parser.lead_in.is_prose
+        is_whole = self.finish is not None and self.finish.reason == "stop"
+        if not is_whole or not (is_unread or END_OF_THINKING.search(self.text)):
+            return
+        answers = answers_in(self.text, {"output", *request.schema.get("properties", ())})
+        if not is_unread and answers and self.parser.text.startswith(answers[0]):
+            return  # The tag was in the reply's own text, or closed reasoning that was skipped.
+        if len(answers) > 1 or listener.has_acted:
+            self.finish = Finish("failed", "it has more than one answer, so one may be a draft")
+            return
+        listener.restart()
+        self.parser, self._as_written = ReplyParser(), {}
+        await self._read("".join(answers), request, listener)
+
+    async def _read(self, chunk: str, request: Request, listener: Listener) -> None:
         was_complete = self.parser.is_complete
         for position, value in self.parser.feed(chunk):
             if (value := self._restored(position, value, request)) is not MISSING:

@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
+from agentrun.runtime.models.lead_in import LeadIn
 from agentrun.schemas.conversion import parse_json
 from agentrun.schemas.values import Json, Position
 
 _STRUCTURE: Final = re.compile(r'["{}\[\],:]')
 _STRING_END: Final = re.compile(r'["\\]')
-_OPENING: Final = re.compile(r'\{\s*"')
-_THINK, _END_THINK = "<think>", "</think>"
 
 
 @dataclass(slots=True)
@@ -39,7 +38,7 @@ class ReplyParser:
     def __init__(self) -> None:
         self.fault: str | None = None
         self.is_complete = False
-        self._lead_in = _LeadIn()
+        self.lead_in = LeadIn()
         self._text = io.StringIO(newline="")
         self._length = 0
         self._levels: list[_Level] = []
@@ -50,11 +49,16 @@ class ReplyParser:
     def has_begun(self) -> bool:
         return self._length > 0
 
+    @property
+    def text(self) -> str:
+        """What it has read, from the opening brace on."""
+        return self._text.getvalue()
+
     def feed(self, chunk: str) -> list[tuple[Position, Json]]:
         if (
             self.fault
             or self.is_complete
-            or not (chunk := chunk if self.has_begun else self._lead_in.skip(chunk))
+            or not (chunk := chunk if self.has_begun else self.lead_in.skip(chunk))
         ):
             return []
         offset, self._length = self._length, self._length + len(chunk)
@@ -125,31 +129,3 @@ class ReplyParser:
             return ""
         self._text.seek(start)
         return self._text.read(end - start).strip()
-
-
-class _LeadIn:
-    """Skips what comes before the JSON: a `<think>` block, a sentence, a code fence."""
-
-    def __init__(self) -> None:
-        self._kept = ""
-        self._is_first = True
-        self._is_thinking = False
-
-    def skip(self, chunk: str) -> str:
-        """The text from the opening brace on, or nothing yet."""
-        text = self._kept + chunk
-        if self._is_first:
-            text = self._kept = text.lstrip()
-            if _THINK.startswith(text):
-                return ""
-            self._is_first, self._is_thinking = False, text.startswith(_THINK)
-        if self._is_thinking:
-            _, ended, after = text.partition(_END_THINK)
-            if not ended:
-                self._kept = text[-len(_END_THINK) :]
-                return ""
-            self._is_thinking, text = False, after
-        if opening := _OPENING.search(text):
-            return text[opening.start() :]
-        self._kept = "{" if text.rstrip().endswith("{") else ""
-        return ""

@@ -99,6 +99,6 @@ class Script(Model):
 def _answer(entry: JsonObject, call: LatentCall) -> Json:
     picked = entry.get("_outputPath")
     picked = f"†{picked[1:]}" if isinstance(picked, str) and picked.startswith("$") else picked
-    if call.alternatives:
+    if call.alternatives or (call.declining and picked == call.declining[1]):
         return {"_outputPath": picked or call.alternatives[0], "_output": entry["_output"]}
     return entry["_output"]

@@ -15,6 +15,7 @@ from agentrun.runtime.journal.replay import Replay
 from agentrun.runtime.journal.runs import RunInfo, find_run, list_runs
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.launch.answers import waiting_in
+from agentrun.runtime.launch.moving import where_it_is_now
 from agentrun.runtime.launch.order import Order
 from agentrun.runtime.launch.stored import stored_result
 from agentrun.runtime.loading.library import Library
@@ -80,7 +81,7 @@ class History:
             return None
         if journal.id != id or (first := next(journal.entries(["started"]), None)) is None:
             return None
-        order = Order.model_validate(first.data)
+        order = where_it_is_now(Order.model_validate(first.data), store.path)
         library = self._by_path.get(str(order.path))
         return Stored(journal, order, library) if library and order.batch is None else None
 

@@ -40,7 +40,7 @@ def list_plans(runs: Served) -> list[bodies.PlanView]:
 @api.post("/runs", status_code=202)
 async def start_run(runs: Served, body: bodies.NewRun) -> bodies.RunState:
     """It is in the journal when this returns, and goes on whether or not anyone watches."""
-    return runs.start(body.plan, body.input).current().state
+    return (await runs.start(body.plan, body.input)).current().state
 
 
 @api.get("/runs")
@@ -101,7 +101,7 @@ async def answer_question(runs: Served, run: str, body: bodies.Answer) -> bodies
 @api.post("/runs/{run}/resume", status_code=202)
 async def resume_run(runs: Served, run: str) -> bodies.RunState:
     """Nothing that was recorded runs again."""
-    return runs.resume(run).current().state
+    return (await runs.resume(run)).current().state
 
 
 @api.post("/runs/{run}/cancel")

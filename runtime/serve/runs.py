@@ -9,18 +9,12 @@ from anyio.abc import TaskGroup
 
 from agentrun.runtime.core.start import starting_data
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.store import until_free
 from agentrun.runtime.launch.answers import record, waiting_in
-from agentrun.runtime.launch.job import (
-    Job,
-    held_run,
-    new_job,
-    new_order,
-    order_of,
-    record_resume,
-    resumed_job,
-)
+from agentrun.runtime.launch.job import Job, new_job, new_order
 from agentrun.runtime.launch.options import Options
 from agentrun.runtime.launch.order import Order
+from agentrun.runtime.launch.resuming import GiveAnswers, held_run
 from agentrun.runtime.loading.library import Library
 from agentrun.runtime.serve.bodies import Refusal
 from agentrun.runtime.serve.history import History
@@ -55,8 +49,9 @@ class Runs:
             return live.current()
         return await anyio.to_thread.run_sync(self.history.picture, id)
 
-    def start(self, plan: str, input: JsonObject) -> Live:
+    async def start(self, plan: str, input: JsonObject) -> Live:
         library = self.plan(plan)
+        await until_free(self._store)
         try:
             order = new_order(library, input)
         except PlanError as error:
@@ -66,17 +61,16 @@ class Runs:
         with ExitStack() as held:
             return self._launch(held.enter_context(new_job(library, order, self._options)), held)
 
-    def resume(self, id: str, give_answer: Callable[[Journal], None] = lambda journal: None) -> Live:
+    async def resume(self, id: str, give_answer: GiveAnswers | None = None) -> Live:
+        await until_free(self._store)
         if id in self.live:
             raise Refusal(409, Problem(f"the run {id} is running"))
         with self.history.opened(id) as stored:
             library = stored.library
         with ExitStack() as held:
-            journal = held.enter_context(held_run(self._store, id))
-            _check_is_ours(order := order_of(journal))
-            give_answer(journal)
-            record_resume(job := resumed_job(journal, order, self._options, library))
-            return self._launch(job, held)
+            run = held.enter_context(held_run(self._store, id))
+            _check_is_ours(run.order)
+            return self._launch(run.resume(self._options, library, give_answer), held)
 
     async def answer(self, id: str, key: str, decide: Decide) -> Live:
         while live := self.live.get(id):
@@ -90,7 +84,7 @@ class Runs:
             outcome = _decided({item.key: item.question for item in waiting.values()}, key, decide)
             record(journal, [waiting[key]], lambda _: outcome)
 
-        return self.resume(id, give)
+        return await self.resume(id, give)
 
     async def cancel(self, id: str) -> Picture:
         if (live := self.live.get(id)) is None:

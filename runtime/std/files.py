@@ -12,7 +12,7 @@ from agentrun.runtime.files.globs import files_matching, split_pattern
 from agentrun.runtime.files.text import read_bytes, read_text, spell_size
 from agentrun.runtime.std.edits import replace_once
 from agentrun.runtime.std.errors import FileError, FileNotFound, TooLarge
-from agentrun.runtime.std.places import Fence
+from agentrun.runtime.std.places import Fence, in_working_folder
 from agentrun.schemas.errors import PlanError
 from agentrun.schemas.values import MAX_VALUE_BYTES
 
@@ -65,13 +65,13 @@ def list_files(glob: str = "**/*") -> list[str]:
     """
     fence = Fence()
     fence.resolve(str(split_pattern(glob)[0]))
-    return list(filter(fence.allows, files_matching(glob)))
+    return list(filter(fence.allows, files_matching(glob, in_working_folder("."))))
 
 
 @contextmanager
 def _using(path: str, done: str) -> Iterator[Path]:
     """The real file that a path may use. Faults in the block become a file Tool's failures."""
-    file = Fence().resolve(path)
+    file = in_working_folder(Fence().resolve(path))
     try:
         if file.exists() and not (file.is_file() or file.is_dir()):
             raise FileError(f"{path} can't be {done}: it isn't an ordinary file")

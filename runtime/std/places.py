@@ -11,14 +11,23 @@ from agentrun.schemas.values import quote
 protected: ContextVar[tuple[Path, ...]] = ContextVar("protected", default=())
 """The store's files. What SQLite and the locks keep beside them is protected too."""
 
+working_folder: ContextVar[Path | None] = ContextVar("working_folder", default=None)
+"""The run's working directory. A host that resumes a run may itself be in another."""
+
 _SIBLINGS = ("", "-wal", "-shm", "-journal", ".locks")
+
+
+def in_working_folder(path: str | Path) -> Path:
+    """A path that starts from the run's working directory, as this process must spell it."""
+    folder = working_folder.get()
+    return Path(path) if folder in (None, Path.cwd()) else Path(folder, path)
 
 
 class Fence:
     """The limits as they are at this moment."""
 
     def __init__(self) -> None:
-        self._root = _real(Path.cwd())
+        self._root = _real(working_folder.get() or Path.cwd())
         stores = {
             place for path in protected.get() for place in (_real(path), _real(path.parent) / path.name)
         }

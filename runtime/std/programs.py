@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -13,6 +14,7 @@ from typing_extensions import TypedDict
 
 from agentrun.runtime.files.text import spell_size
 from agentrun.runtime.std.errors import ProgramError, TooLarge
+from agentrun.runtime.std.places import in_working_folder
 from agentrun.schemas.values import MAX_VALUE_BYTES, quote, to_text
 
 # Seconds to wait for more output once the program has ended. What it left running may hold the pipes.
@@ -31,6 +33,7 @@ async def execute(argv: list[str | int | float], stdin: Any = None, cwd: str | N
     `argv` is the program and then each argument. There is no shell, so no pipes, quoting or wildcards.
     `stdin` is text for its input, and `cwd` the folder to run it in.
     """
+    cwd = None if (folder := in_working_folder(cwd or ".")) == Path() else str(folder)
     process = await _start([to_text(argument) for argument in argv], cwd, has_input=stdin is not None)
     stdout, stderr = bytearray(), bytearray()
     try:

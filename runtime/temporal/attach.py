@@ -47,6 +47,7 @@ class _Attachment:
     def __init__(self, job: Job, follower: Follower) -> None:
         self._job, self._follower, self._mirror = job, follower, follower.mirror
         self._terms, self._settings = terms_of(job), settings_of(job)
+        self._is_answering = job.is_answering
 
     async def to_rest(self) -> str:
         """Gives the run's status."""
@@ -87,7 +88,13 @@ class _Attachment:
         id = terms.run + (f"-{len(self._mirror.copies) + 1}" if self._mirror.copies else "")
         start = job.order.start(job.library)
         assignment = Assignment(
-            terms, start, job.options.yes, {0: {}}, self._mirror.spent, self._follower.is_blind
+            terms,
+            start,
+            job.options.yes,
+            {0: {}},
+            self._mirror.spent,
+            self._follower.is_blind,
+            self._is_answering,
         )
         copy = self._mirror.name(Copy(id, terms.version, self._settings, [0]))
         queue = queue_for(job.library.root.name, terms.version)
@@ -121,6 +128,6 @@ class _Attachment:
         for waiting in waiting_in(journal):
             if outcome := await prompt(waiting.question):
                 record(journal, [waiting], lambda _: outcome)
-                has_answered = True
+                has_answered = self._is_answering = True
         journal.commit()
         return has_answered

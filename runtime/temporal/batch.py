@@ -105,7 +105,9 @@ class _Courier:
                 Copy(window_id(parent.id, count), self._terms.version, self._settings, [*parts])
             )
             start, yes = self._job.order.start(self._job.library), self._job.options.yes
-            assignment = Assignment(self._terms, start, yes, parts, is_blind=self._follower.is_blind)
+            assignment = Assignment(
+                self._terms, start, yes, parts, None, self._follower.is_blind, self._job.is_answering
+            )
             await parent.execute_update(BatchWorkflow.add, assignment)
             await self._follower.send_records(copy)
             self._handed.put(window[0].part, window)

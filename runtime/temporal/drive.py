@@ -1,6 +1,7 @@
 """Driving one core Run inside a workflow. Only plain asyncio is deterministic there."""
 
 import asyncio
+from functools import partial
 
 from temporalio import workflow
 
@@ -9,6 +10,7 @@ from agentrun.runtime.core.effects import (
     AskPerson,
     Cancel,
     Effect,
+    Notice,
     RunActivity,
     Sleep,
     Stall,
@@ -26,10 +28,10 @@ from agentrun.schemas.outcome import Outcome
 
 
 class Drive:
-    def __init__(self, run: Run, engine: Engine, part: int, plan_digest: str) -> None:
+    def __init__(self, run: Run, engine: Engine, part: int, plan_digest: str, is_answering: bool) -> None:
         self.run, self._machine, self._engine, self._part = run, run.machine, engine, part
         self.log = Log(engine.transcript, part, plan_digest, is_resumed=True)
-        self._replay = Replay(engine.transcript, part, plan_digest)
+        self._replay = Replay(engine.transcript, part, plan_digest, is_answering)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._time_outs: set[str] = set()
         self._at_rest: asyncio.Future[None] = asyncio.Future()
@@ -52,6 +54,8 @@ class Drive:
                 self._cancel(*output.keys)
             elif isinstance(output, Verdict):
                 self.log.verdict(output)
+            elif isinstance(output, Notice):
+                self._engine.transcript.append(self._part, "notice", "", output.text)
             else:
                 events.append(output)
                 if isinstance(output, CallListed | CallStarted | CallEnded):
@@ -107,7 +111,7 @@ class Drive:
     async def _perform(self, effect: Effect) -> Outcome | None:
         match effect:
             case RunActivity():
-                return await self._engine.run(effect, self._part, lambda: self.log.begin(effect))
+                return await self._engine.run(effect, self._part, partial(self._begin, effect))
             case AskLatent():
                 return await self._engine.packer.answer(effect, self._part)
             case TakeTurn():
@@ -123,6 +127,10 @@ class Drive:
             case Stall():
                 was_resumed = self._replay.has_failed(effect.key)
                 return Outcome() if was_resumed else Outcome.failed("Stalled", effect.cause)
+
+    def _begin(self, effect: RunActivity) -> None:
+        self.log.begin(effect)
+        self.log.commit()
 
     async def _take_turn(self, effect: TakeTurn) -> Outcome | None:
         done = await self._engine.take_turn(effect, self._part, self._replay.unfinished_turn(effect.key)[0])

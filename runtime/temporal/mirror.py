@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentrun.runtime.batch.endings import Ending
+from agentrun.runtime.engine.local import Notices
 from agentrun.runtime.journal.events import Entry, Journal
 from agentrun.runtime.journal.log import stored_calls
 from agentrun.runtime.launch.options import Listener
@@ -54,7 +55,7 @@ class Mirror:
                 copy.state, copy.place = entry.data
                 copy.reader.place = copy.place
         self._calls = {id: CallRecord(**fields) for id, fields in stored_calls(self.journal).items()}
-        self._requests = itertools.count(1)
+        self._requests, self._notices = itertools.count(1), Notices()
 
     @property
     def spent(self) -> Spent:
@@ -91,6 +92,8 @@ class Mirror:
                 self._take_exchange(entry.data)
             case "event":
                 self._announce(entry)
+            case "notice":
+                self._notices.give(entry.data)
             case "row":
                 self.on_row(entry.part, entry.data)
             case _:

@@ -41,7 +41,7 @@ class Transcript(Journal):
     def set_status(self, status: str, meta: Meta | None = None) -> None:
         """The `ended` entry has it too."""
 
-    def commit(self) -> None:
+    def commit(self, *, waits: bool = True) -> None:
         """The history is what lasts."""
 
     def page(self, start: int) -> Page:

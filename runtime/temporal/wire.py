@@ -61,6 +61,8 @@ class Assignment:
     """A window is told when its turn comes."""
     is_blind: bool = False
     """Whether an earlier workflow was lost, so that any `_once` Call may have started unrecorded."""
+    is_answering: bool = False
+    """Whether it goes on from a person's answer, so that no failure is tried again."""
 
 
 @dataclass

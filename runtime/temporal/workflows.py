@@ -37,7 +37,7 @@ class RunWorkflow:
         self._transcript = Transcript()
         self._records: list[Page] = []
         self._answers: dict[str, JsonObject] = {}
-        self._is_resting = False
+        self._is_resting, self._is_answering = False, assignment.is_answering
 
     @workflow.run
     async def run(self, assignment: Assignment) -> Page:
@@ -102,7 +102,7 @@ class RunWorkflow:
         """Whether a person has answered, so that it is to be driven again."""
         start = replace(self._assignment.start, rows=self._assignment.parts[part])
         run = Run(self._library.programs, start, is_watched=part == 0)
-        drive = Drive(run, engine, part, self._library.digest)
+        drive = Drive(run, engine, part, self._library.digest, self._is_answering)
         try:
             await drive.to_rest()
         except asyncio.CancelledError:
@@ -126,6 +126,7 @@ class RunWorkflow:
         self._is_resting = not self._answers.keys() & questions.keys()
         await workflow.wait_condition(lambda: not self._is_resting)
         answers, self._answers = self._answers, {}
+        self._is_answering = bool(answers.keys() & questions.keys())
         for key in (key for key in answers if key in questions):
             self._transcript.recall(0, "answer", key, answers[key])
         return True

@@ -112,7 +112,7 @@ def test_a_model_need_not_write_an_answer_beside_its_calls_and_is_told_what_to_d
     turns = [{"calls": [{"_tool": "add", "a": 1}]}, {"output": "two"}]
     assert bench.output({"tools": {"add": None}}, turns=turns) == "two"
     assert bench.requests[0]["schema"]["required"] == []
-    assert bench.requests[1]["messages"][-1]["content"].startswith("Make the next call")
+    assert "make the next call" in bench.requests[1]["messages"][-1]["content"]
 
 
 def test_a_nearby_server_that_turns_out_to_be_strict_still_enforces_the_schema(bench, caplog):

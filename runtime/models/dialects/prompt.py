@@ -49,9 +49,7 @@ class _Outline:
         elif isinstance(answers, dict) and "c2" in answers:
             yield from self._for_a_pack([self._resolved(answer) for answer in answers.values()])
         else:
-            is_all_said = all(part != _TEXT for part in properties.values())
-            keys = "" if is_all_said else f" with {', '.join(map(to_json, properties))}"
-            yield _paragraph([self._root.get("description"), *_fields(self._root), f"Reply as JSON{keys}."])
+            yield _for_an_answer(self._root)
 
     def definitions(self, lines: list[str]) -> Iterator[str]:
         """Those that the lines name, and that these name in turn."""
@@ -91,15 +89,22 @@ class _Outline:
         yield f"To call tools, with one call for each thing that is asked: {{{calling}}}"
 
     def _for_a_pack(self, answers: list[Json]) -> Iterator[str]:
-        """It names no Call's text and not their number, so that every pack of a batch begins alike."""
+        """It names no Call's text and not their number, so that every pack of a batch begins alike.
+
+        Where the engine writes out each Call before its answer, a small model does best with a single Call's words.
+        """
         added = {name: part for name, part in self._root["properties"].items() if name != "output"}
         yield from _fields(self._root | {"properties": added})
+        answers = self._inlined(answers)
+        asked = list(map(_without_constants, answers))
+        if not added and asked[0] != answers[0] and all(other == asked[0] for other in asked):
+            yield _for_an_answer(asked[0])
+            return
         shapes: dict[str, None] = {}
         lines: dict[str, None] = {}
-        for answer in map(self._inlined, answers):
+        for answer, fields in zip(answers, asked, strict=True):
             properties = answer.get("properties", {})
-            asked = {name: part for name, part in properties.items() if len(part.get("enum", ())) != 1}
-            lines |= dict.fromkeys(_fields(answer | {"properties": asked}) if properties else ())
+            lines |= dict.fromkeys(_fields(fields) if properties else ())
             keys = ", ".join(f"{to_json(name)}: ..." for name in properties)
             shapes[f"{{{keys}}}" if properties else outline_of(answer)] = None
         first = "".join(f"{to_json(name)}: ..., " for name in added)
@@ -119,6 +124,19 @@ class _Outline:
                 return node
             return {"type": "reference"} if "†" in target.get("pattern", "") else target
         return {key: part if key == "enum" else self._inlined(part) for key, part in node.items()}
+
+
+def _for_an_answer(record: JsonObject) -> str:
+    is_all_said = all(part != _TEXT for part in record["properties"].values())
+    keys = "" if is_all_said else f" with {', '.join(map(to_json, record['properties']))}"
+    return _paragraph([record.get("description"), *_fields(record), f"Reply as JSON{keys}."])
+
+
+def _without_constants(answer: JsonObject) -> JsonObject:
+    if "properties" not in answer:
+        return answer
+    asked = {name: part for name, part in answer["properties"].items() if len(part.get("enum", ())) != 1}
+    return answer | {"properties": asked}
 
 
 def _fields(record: JsonObject) -> Iterator[str]:

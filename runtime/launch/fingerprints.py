@@ -1,0 +1,67 @@
+"""Fingerprints of what shapes a run's results but isn't in their keys: instructions, models and code.
+
+A resume keeps recorded results when these change, since they were paid for. It says so, by comparing these.
+"""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache, partial
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, Final
+
+from agentrun.runtime.loading.library import Library
+from agentrun.runtime.models.choice import Models
+from agentrun.schemas.messages import Advisor, Skill, Text
+from agentrun.schemas.registry import is_built_in
+from agentrun.schemas.values import Json, to_compact_json
+
+INSTRUCTIONS: Final = "instructions"
+MODEL: Final = "model"
+_SHAPES_ANSWERS: Final = {"name", "temperature", "max_tokens", "thinking", "base_url"}
+
+
+def fingerprints(library: Library, models: Models) -> dict[str, str]:
+    """Besides the two named above, there is one for each Python file that has an activity, by its name."""
+    messages = [message for program in library.programs.values() for message in program.context]
+    texts = [m.model_dump(exclude={"path"}) for m in messages if isinstance(m, Text | Skill | Advisor)]
+    settings = [models.settings_for(planned) for planned in library.models_named]
+    named = [each.model_dump(include=_SHAPES_ANSWERS) | {"name": _portable(each.name)} for each in settings]
+    found = {INSTRUCTIONS: _digest(texts), MODEL: _digest(named)}
+    for file in _files_of_activities(library):
+        with suppress(OSError):
+            found[file.name] = _digest([found.get(file.name), _of_file(file, file.stat().st_mtime_ns)])
+    return found
+
+
+def changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    return [name for name in now if name in before and before[name] != now[name]]
+
+
+def _portable(name: str) -> str:
+    """A model in a file is the same one after its folder has moved."""
+    provider, _, model = name.partition(":")
+    return f"{provider}:{Path(model).name}" if Path(model).is_absolute() else name
+
+
+def _files_of_activities(library: Library) -> Iterator[Path]:
+    files: dict[str, None] = {}
+    for program in library.programs.values():
+        for tool in program.tools.values():
+            function: Any = program.registry.activities.get(tool.activity)
+            while isinstance(function, partial):
+                function = function.func
+            function = inspect.unwrap(function if inspect.isroutine(function) else type(function).__call__)
+            if (code := getattr(function, "__code__", None)) and not is_built_in(function):
+                files[code.co_filename] = None
+    return map(Path, files)
+
+
+@lru_cache(maxsize=256)
+def _of_file(file: Path, modified: int) -> str:
+    return blake2b(file.read_bytes(), digest_size=8).hexdigest()
+
+
+def _digest(value: Json) -> str:
+    return blake2b(to_compact_json(value).encode(errors="replace"), digest_size=8).hexdigest()

@@ -1,0 +1,104 @@
+"""Going on with a stored run. The command, Python, the web server and the MCP server all do it here."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from agentrun.runtime.extras import require_extra
+from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.locks import hold
+from agentrun.runtime.journal.runs import find_run
+from agentrun.runtime.journal.store import Store
+from agentrun.runtime.launch.fingerprints import INSTRUCTIONS, MODEL, changes
+from agentrun.runtime.launch.job import (
+    Job,
+    check_can_start,
+    check_input,
+    order_of,
+    record_start,
+    refusing_bad_store,
+)
+from agentrun.runtime.launch.options import FilePath, Options
+from agentrun.runtime.launch.order import Order
+from agentrun.runtime.loading.library import Library
+from agentrun.schemas.errors import PlanError, Problem
+
+GiveAnswers: TypeAlias = Callable[[Journal], None]
+
+log = logging.getLogger("agentrun")
+
+
+@dataclass(frozen=True)
+class HeldRun:
+    """A stored run, which no other process can drive meanwhile."""
+
+    journal: Journal
+    order: Order
+    """Its paths are where its project is now."""
+
+    def resume(
+        self,
+        options: Options,
+        library: Library | None = None,
+        give_answers: GiveAnswers | None = None,
+        check: Callable[[Job], None] = lambda job: None,
+    ) -> Job:
+        """The run, ready to be driven. Nothing is written unless all is well, `check` included.
+
+        With `give_answers`, it goes on only from those answers, and no failure is tried again.
+        """
+        journal, order = self.journal, self.order
+        if order.case:
+            cause = f"the run {order.id} is a test case's, so it can't go on"
+            raise PlanError(Problem(cause, "run `agentrun test` again"))
+        if order.engine == "temporal":
+            require_extra("temporal", "a run on Temporal", "temporalio")
+            from agentrun.runtime.temporal.refresh import refresh
+
+            refresh(journal, order)
+        if give_answers:
+            give_answers(journal)
+        library = library or order.load()
+        job = Job(library, options.applied_to(order, library), options, journal, is_resumed=True)
+        job = replace(job, is_answering=give_answers is not None)
+        if order.batch is None:
+            check_input(library, order)
+        check_can_start(job)
+        check(job)
+        with refusing_bad_store():
+            self._warn_of_changes(job)
+            record_start(job)
+        return job
+
+    def _warn_of_changes(self, job: Job) -> None:
+        if not Path(self.order.folder).is_dir():
+            log.warning("the run's folder %s is gone, so it goes on in %s", self.order.folder, Path.cwd())
+        if not (changed := changes(self.order.fingerprints, job.fingerprints())):
+            return
+        recorded = {entry.kind for entry in self.journal.entries(["usage", "outcome"], None)}
+        names = {INSTRUCTIONS: "the instructions", MODEL: "the model"}
+        said = [
+            names.get(name, f"the code in {name}")
+            for name in changed
+            if ("usage" if name in names else "outcome") in recorded
+        ]
+        if said:
+            log.warning(
+                "%s changed since the run %s last started. Its recorded results are kept; "
+                "to have them made afresh, start a new run",
+                " and ".join(said),
+                self.order.id,
+            )
+
+
+@contextmanager
+def held_run(store: FilePath, run: str | None) -> Iterator[HeldRun]:
+    """With no name, the latest."""
+    with ExitStack() as stack:
+        with refusing_bad_store():
+            journal = find_run(stack.enter_context(Store(store, create=False)), run)
+            stack.enter_context(hold(journal.store, journal.id))
+        yield HeldRun(journal, order_of(journal))
