@@ -97,12 +97,11 @@ def _resume(driving: Driving, run: str | None, give_answers: GiveAnswers | None)
             driving = replace(driving, store=held.journal.store.path, trace=trace)
 
         def move_and_check(job: Job) -> None:
-            os.chdir(
-                order.working_folder
-            )  # Only now, since the flags' paths start from where they were typed.
+            check_order(job.library, job.order, driving)
+            # Only now, since the paths of the flags and the plan start from where the command was typed.
+            os.chdir(order.working_folder)
             if order.batch is None:
                 check_can_write(order)
-            check_order(job.library, job.order, driving)
 
         if order.batch is not None:
             from agentrun.runtime.cli.batch import resume_batch

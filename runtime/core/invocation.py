@@ -221,9 +221,10 @@ class Invocation:
     def _as_written(self) -> tuple[str, str]:
         """Digests of the Call with its references unresolved, and of its item."""
         call = self.node.call
-        return digest_of([call.name, call.params.value]), digest_of(
-            [self.round, self.reader.bound.get("item")]
-        )
+        if call.by_model:  # A model that is asked again may word the same Call otherwise.
+            return digest_of([call.name]), ""
+        item = self.reader.bound.get("item")
+        return digest_of([call.name, call.params.value]), digest_of([self.round, item])
 
     async def _ask(self) -> Outcome:
         try:
@@ -253,7 +254,7 @@ class Invocation:
         views = node.reads | node.scopes
         is_guess = (
             bool(call.each or call.until)
-            or ("_outputPath" in self.tool.fixed and bool(self._alternatives()))
+            or ("_outputPath" in self.tool.fixed and bool(self._alternatives() or self._declining()))
             or any(view.is_set and view.computed for view in views.values())
             or any(overlap(path, unseen) for path in views for unseen in self.frame.unseen)
         )

@@ -5,7 +5,7 @@ from collections.abc import Coroutine, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from agentrun.acts.expressions import Constant, Reference, references_in
+from agentrun.acts.expressions import Reference, references_in
 from agentrun.acts.output import Alternative, Write, catches
 from agentrun.acts.state import Draft, misfit, schema_misfit
 from agentrun.runtime.core.effects import Notice, Verdict
@@ -105,8 +105,6 @@ class Lifecycle:
 
     def _note_last_round(self) -> None:
         call, record = self.call, self.node.record
-        if isinstance(call.until, Constant):  # `_until: false` asks for just so many rounds.
-            return
         record.note = f"it stopped at its `_max` of {call.max} rounds, with its `_until` still false"
         place = re.sub(r"^\d+[:+]|/\d+|~\d+", "", record.id)  # The same for every row, item and round.
         self.frame.run.machine.emit(

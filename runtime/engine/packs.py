@@ -150,7 +150,11 @@ class _PackReader(Inspector):
             picked = value_at(answer, ["_outputPath"])
             if picked == failed:
                 return _declined(answer.get("_output"), failed, added)
-            if picked == first and not call.alternatives:
+            if picked is not MISSING and not call.alternatives:
+                if picked != first:
+                    return Refused(
+                        "BadResult", f"`_outputPath` must be {first} or {failed}, not {quote(picked)}"
+                    )
                 answer = answer.get("_output")
             if self.request.is_short and isinstance(schema, dict) and "anyOf" in schema:
                 schema = (

@@ -72,7 +72,7 @@ class Replay:
                 record.ending = entry
                 record.is_handled = record.is_reopened = record.is_useless = False
             case "late":
-                record.late = entry
+                record.late, record.is_useless = entry, False
             case "progress":
                 record.progress.append(entry)
             case "script":
@@ -157,14 +157,17 @@ class Replay:
             return record.ending.sequence, Outcome(
                 **{key: v for key, v in record.ending.data.items() if key != "of"}
             )
-        if record.late:
+        if record.late and not record.is_useless:
             return record.late.sequence, Outcome(**record.late.data)
         if self._is_rewritten and isinstance(effect, RunActivity) and _holds_forgotten_text(effect):
             return 0, Outcome.failed(
                 "Forgotten", "it can't run, since `agentrun memory forget` erased text that it needs"
             )
-        if isinstance(effect, RunActivity) and effect.once and record.begun:
-            return record.begun.sequence, Outcome(form="unknown")
+        if isinstance(effect, RunActivity) and effect.once:
+            if record.begun:
+                return record.begun.sequence, Outcome(form="unknown")
+            if self._was_asked_to_repeat(effect.key):  # The answer holds, even if the doubt has gone.
+                return 0, Outcome(_SHIFTED, form="unknown")
         if isinstance(effect, AskPerson) and not record.ending:
             # The Call has run already, before the plan or the caller came to ask for approval.
             subject = self._records.get(effect.subject, _NOTHING)
@@ -177,12 +180,12 @@ class Replay:
         assert record.ending
         if record.is_handled or not (record.is_useless or "error" in record.ending.data):
             return True
+        # In a run of format 1, only a person's answer shows that a `_once` Call's failure was reopened.
         if self._is_answering and not record.is_reopened and not self._was_asked_to_repeat(record.ending.key):
             return True
         return record.ending.kind == "answer" and record.ending.sequence > self._last_failure
 
     def _was_asked_to_repeat(self, key: str) -> bool:
-        """In a run of format 1, only a person's answer shows that a `_once` Call's failure was reopened."""
         first, _, attempt = key.partition("#")
         return not key.endswith("?") and f"{first}#{int(attempt or 1) + 1}?" in self._records
 

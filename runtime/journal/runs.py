@@ -2,10 +2,12 @@
 
 import json
 import secrets
+import sqlite3
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import unquote
 
 from agentrun.acts.meta import branches_after, version_order
@@ -134,3 +136,11 @@ def delete_runs(store: Store, journals: Iterable[Journal]) -> None:
     finally:
         with store.transaction() as db:  # It reads every blob, so it is done once for all.
             delete_unused(db)
+
+
+def has_run(store: Path, run: str) -> bool:
+    """It looks without opening the file as a Store, which might upgrade it."""
+    address = f"{store.absolute().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as db:
+        return db.execute("SELECT 1 FROM runs WHERE id = ?", (run,)).fetchone() is not None
+    return False

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentrun.runtime.journal.runs import has_run
 from agentrun.runtime.journal.store import DEFAULT_PATH
 from agentrun.runtime.launch.order import Order
 from agentrun.runtime.loading.source import MODELS_IN_FILES
@@ -28,21 +29,21 @@ class Move:
     @classmethod
     def _like_store(cls, order: Order, store: Path) -> "Move | None":
         old, new = Path(order.store or Path(order.folder, DEFAULT_PATH)), store.resolve()
-        if not order.store and Path(order.folder).exists() and not old.exists():
-            return (
-                None  # A run of format 1 doesn't say where its store was, and it wasn't in the usual place.
-            )
         if old.resolve() == new or old.name != new.name:
             return None
+        if not order.store and Path(order.folder).exists() and not has_run(old, order.id):
+            return None  # Format 1 doesn't say where a run's store was, and it wasn't in the usual place.
         while old.name == new.name and old.name:
             old, new = old.parent, new.parent
         return cls(old, new)
 
     def _has_taken(self, order: Order) -> bool:
-        """Whether the working directory has come along, and the plan if it was in there."""
+        """Whether the working directory has come along with any plan in it, or else the plan by itself."""
         folder, plan = Path(order.folder), Path(order.path or order.folder)
+        if not folder.is_relative_to(self.old):
+            return plan.is_relative_to(self.old) and self._moved(plan).exists()
         needed = [folder, plan] if plan.is_relative_to(folder) else [folder]
-        return folder.is_relative_to(self.old) and all(self._moved(path).exists() for path in needed)
+        return all(self._moved(path).exists() for path in needed)
 
     def _moved(self, path: Path) -> Path:
         return self.new / path.relative_to(self.old) if path.is_relative_to(self.old) else path

@@ -96,7 +96,7 @@ async def open_session(job: Job) -> AsyncIterator[Session]:
 async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> AsyncIterator[Session]:
     library, options, journal = job.library, job.options, job.journal
     late = LateResults(journal.store, journal.id) if journal else None
-    if late and job.is_resumed:
+    if late and job.is_resumed and _may_start_a_call_again(job):
         await late.wait()
     spent, used_turns = spent_earlier(journal if job.is_resumed else None)
     budget = Budget(job.order.limits_for(library), spent)
@@ -114,6 +114,16 @@ async def _session(job: Job, emit: Listener, listeners: list[Listener]) -> Async
         for listener in listeners:
             engine.activities.around = getattr(listener, "around_activity", engine.activities.around)
         yield Session(job, engine, any(not isinstance(each, RequestLog | Trace) for each in listeners), late)
+
+
+def _may_start_a_call_again(job: Job) -> bool:
+    """It won't if its last start came to rest, and no failure is to be tried again."""
+    assert job.journal
+    with refusing_bad_store():
+        last = job.journal.latest("ended")
+    if last is None or last["status"] not in ("waiting", "done"):
+        return True
+    return bool(last["errors"]) and not job.is_answering
 
 
 def mcp_servers(programs: Mapping[str, Program]) -> AbstractAsyncContextManager[None]:

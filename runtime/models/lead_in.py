@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Final
 
-_OPENING: Final = re.compile(r'\{\s*"')
+_OPENING: Final = re.compile(r'\{\s*["}]')
 _THINKING: Final = re.compile(r"<think(?:ing)?>|<reasoning>|\[THINK\]")
 END_OF_THINKING: Final = re.compile(r"</think(?:ing)?>|</reasoning>|\[/THINK\]")
 _FENCE: Final = re.compile(r"\s*(?:```[\w-]*\s*)?")
@@ -55,8 +55,13 @@ def answers_in(text: str, keys: Collection[str]) -> list[str]:
     Only those that have one of the `keys` count, if any has. One that isn't valid JSON runs to the end.
     """
     found = list(_objects_after_thinking(text))
-    likely = {json.dumps(value): written for written, value in found if value and value.keys() & set(keys)}
-    return list(likely.values()) or [written for written, _ in found[:1]]
+    likely = {
+        written if value is None else json.dumps(value): written
+        for written, value in found
+        if any(f'"{key}"' in written if value is None else key in value for key in keys)
+    }
+    others = [written for written, value in found if value != {}] or [written for written, _ in found]
+    return list(likely.values()) or others[:1]
 
 
 def _objects_after_thinking(text: str) -> Iterator[tuple[str, dict[str, object] | None]]:

@@ -1,3 +1,5 @@
+import json
+import math
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -5,6 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import agentrun
+from agentrun import Finish, Model
 from tests.bench import statuses
 
 DONE = {"calls": [], "output": "done"}
@@ -35,7 +38,7 @@ def test_a_cycle_fails_only_its_members(bench):
 )
 def test_an_invalid_reply_is_answered_with_the_reason(bench, reply):
     assert bench.output(AGENT, turns=[reply, DONE]) == "done"
-    assert "Error" in bench.requests[1]["messages"][-1]["content"]
+    assert any("Error" in message["content"] for message in bench.requests[1]["messages"][-2:])
 
 
 def test_a_number_too_large_for_json_never_reaches_a_result(bench):
@@ -104,6 +107,45 @@ def test_a_saved_request_is_an_agent_that_sees_only_what_crosses_over(bench):
         False,
         False,
     ]
+
+
+def test_an_output_given_by_reference_is_checked_too(bench):
+    call = {"_tool": "note", "value": {"total": "twelve"}, "_outputPath": "†state.sum"}
+    turns = [{"calls": [call], "output": "†state.sum"}, {"output": {"total": 12}}]
+    plan = {"tools": {"note": None}, "output": {"properties": {"total": "integer"}}}
+    assert bench.output(plan, turns=turns) == {"total": 12}
+    assert 'not "twelve"' in bench.shown(1)
+
+
+class Delegating(Model):
+    """It hands its task on, until `levels` requests have done so in a row."""
+
+    levels = math.inf
+
+    async def stream(self, request):
+        level = request.data["input"].get("level", 0)
+        if level < self.levels and (self.levels == math.inf or len(request.messages) < 4):
+            yield json.dumps({"calls": [{"_tool": "other", "level": level + 1}]})
+        else:
+            yield json.dumps({"output": "done"})
+        yield Finish()
+
+
+def run_two_agents(bench, levels):
+    Model.register("delegating")(type("Levels", (Delegating,), {"levels": levels}))
+    agent = {"input": {"properties": {"level": {"type": "integer", "default": 0}}}, "output": "string"}
+    bench.write({"two.yaml": agent | {"tools": {"other": {"_delegate": "plan.yaml"}}}})
+    return bench.run(agent | {"tools": {"other": {"_delegate": "two.yaml"}}}, model="delegating:any")
+
+
+def test_agents_that_delegate_to_each_other_without_end_are_stopped(bench):
+    result = run_two_agents(bench, math.inf)
+    assert result.status == "failed" and result.usage.requests < 50
+
+
+def test_a_recursion_that_gets_answers_goes_on(bench):
+    result = run_two_agents(bench, 7)
+    assert (result.output, result.usage.requests) == ("done", 15)
 
 
 def test_recursion_stops_at_the_depth_limit(bench):

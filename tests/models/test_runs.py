@@ -117,6 +117,15 @@ def test_a_cost_budget_needs_a_price(bench):
         bench.run(ASK, model="openai:unheard-of", limits={"cost": 1})
 
 
+def test_a_pdf_given_for_text_is_attached_too(bench):
+    data = base64.b64encode(b"%PDF-1.4 " + bytes(40)).decode()
+    with AnthropicServer(Reply({"answer": "HI"})) as server:
+        bench.output(PLAN, {"text": f"data:application/pdf;base64,{data}"}, model=server.settings())
+    blocks = server.requests[0].body["messages"][0]["content"]
+    assert [block["source"]["data"] for block in blocks if block["type"] == "document"] == [data]
+    assert json.dumps(server.requests[0].body).count(data) == 1
+
+
 def test_a_file_reaches_the_model_as_an_attachment(shell):
     plan = {"input": {"properties": {"photo": "file"}}, "instructions": "Describe it."}
     with AnthropicServer(Reply()) as server:

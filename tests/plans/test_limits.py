@@ -33,3 +33,12 @@ def test_a_tail_gives_only_json(bench, tail):
     assert "BadExpression" in bench.failure(
         {"return": f"†input.numbers | {tail}"}, {"numbers": [1e308, 1e308]}
     )
+
+
+@pytest.mark.parametrize(("wanted", "warns"), [(25, True), (3, False)])
+def test_a_loop_that_ends_at_its_max_succeeds_and_says_so(shell, wanted, warns):
+    call = {"_tool": "std.set", "value": "page", "_outputPath": "†state.pages", "_outputMethod": "push"}
+    shell.write({"plan.yaml": {"plan": [call | {"_until": f"†state.pages.{wanted - 1}", "_max": 3}]}})
+    done = shell("plan.yaml", "--json")
+    assert done.json["output"] == {"pages": ["page"] * 3}
+    assert ("`_max` of 3" in done.err) == ("`_max` of 3" in str(done.json["calls"])) == warns
