@@ -61,6 +61,8 @@ def with_short_prompt(pack: Pack, request: Request) -> Request:
 
 def _with_one_call(call: LatentCall, request: Request) -> Request:
     request = request.with_text(_task(call.tool), "system")
+    if call.complaint:  # Beside the parameters, it could be taken for part of the text to work on.
+        request = request.with_text(f"Your last answer was not accepted: {call.complaint}", "system")
     for example, result in examples_of(call.tool):
         written = _Layout.of(_schema_for(call)).written(_as_answer(call, result))
         request = _with_parameters(example, request).with_text(to_json(written), "assistant")
@@ -91,7 +93,6 @@ def _with_parameters(call: LatentCall, request: Request) -> Request:
     scoped, request = attach(call.scoped, None, request)
     lines = [f"{name}: {to_text(value)}" for name, value in params.items()]
     lines += [f"Context: {to_json(scoped)}"] if scoped else []
-    lines += [f"Your last answer was not accepted: {call.complaint}"] if call.complaint else []
     text = params.get(_only_parameter(call.tool))
     is_bare = len(lines) == 1 and isinstance(text, str) and text.strip()
     return request.with_text(text if is_bare else "\n".join(lines) or "Go ahead.")

@@ -89,6 +89,8 @@ def find_run(store: Store, name: str | None) -> Journal:
         else:
             query = "SELECT number, id FROM runs WHERE ?1 != '' AND id BETWEEN ?1 AND ?1 || '~' LIMIT 2"
             rows = store.db.execute(query, (name,)).fetchall()
+            if len(rows) > 1 and any(found == name or not str(found).startswith(name) for _, found in rows):
+                raise store.damaged("its index of runs is out of order")
     if len(rows) == 1:
         return Journal(store, *rows[0])
     cause = "more than one run starts with" if rows else "there is no run"

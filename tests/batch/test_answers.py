@@ -57,7 +57,8 @@ async def test_against_an_unruly_server(seed):
         )
     assert [row.input["text"] for row in rows] == texts
     for text, row in zip(texts, rows, strict=True):
-        assert row.output == {"loud": text.upper()} if row.status == "done" else row.error.message
+        assert row.output == ({"loud": text.upper()} if row.status == "done" else None)
+        assert row.status == "done" or row.error.message
         assert row.status == "failed" or "forbidden" not in text
     assert sum(row.status == "done" for row in rows) > 120
 

@@ -30,8 +30,10 @@ def test_failed_and_waiting_rows_hold_up_no_other_and_only_they_run_again(shell)
     done = shell("plan.yaml", "--each", "rows.csv", "-o", "out.csv", status=1)
     assert "2 of 4 rows done, 1 failed, 1 waiting" in done.err
     shell.write({"mended": "", "ran": ""})
-    shell("approve", agentrun.runs()[0].id)
-    assert sorted(shell.read("ran").split()) == ["13", "500"]
+    shell("approve", agentrun.runs()[0].id, status=1)
+    assert shell.read("ran").split() == ["500"]
+    shell("resume")
+    assert shell.read("ran").split() == ["500", "13"]
     assert shell.read("out.csv").splitlines() == [
         "N,note,twice,error",
         "1,'=cmd(),2,",

@@ -210,7 +210,7 @@ async def test_a_compatible_server_gets_the_tools_in_the_prompt_too(server, conn
     server.replies.append(Reply())
     await ask(connect(server.settings()), request(schema=agent_schema({"weigh": {"grams": INTEGER}})))
     system = server.requests[0].body["messages"][0]["content"]
-    assert '/* Does the weigh job. */ {"_tool": "weigh", "grams": integer | Reference' in system
+    assert "weigh: Does the weigh job.\n  grams (integer | reference)" in system
 
 
 @only(OpenAIServer)
