@@ -5,4 +5,6 @@ input:
   properties:
     question: {type: string, default: "How many holiday days carry over?"}
 output:
-  properties: {answer: string, source: string}
+  properties:
+    answer: {type: string, description: The whole sentence from the documents that answers the question.}
+    source: string

@@ -156,8 +156,8 @@ def _load(path: Path) -> Any:
         which = Which.GGUF(str(path.parent), path.name, dtype=ModelDType.F32)
     else:
         which = Which.Plain(model_id=str(path), dtype=ModelDType.F32)
-    # Each request that is kept for its prefix holds at least 100 MB with the default model.
-    return Runner(which, max_seqs=1, prefix_cache_n=1, token_source="none")
+    # On a CPU, mistral.rs never drops a cached prefix. With the default model, each holds at least 100 MB.
+    return Runner(which, max_seqs=1, prefix_cache_n=0, token_source="none")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import anyio
 import pytest
@@ -103,6 +104,16 @@ async def test_the_small_model_stands_in_for_a_default_that_cannot_be_had(connec
     assert (await ask(connect(DEFAULT_MODEL), request(config={"max_tokens": 1}))).text
     assert "suits only simple extraction" in caplog.text
     assert (await failure(connect("local:some/other"))).kind == "fatal"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+async def test_memory_does_not_grow_with_the_requests(embedded):
+    """A request that the engine keeps takes 11 MB with this model."""
+    megabytes = []
+    for number in range(12):
+        await ask(embedded, request(f"{number}", config={"max_tokens": 1}))
+        megabytes.append(int(Path("/proc/self/status").read_text().split("RssAnon:")[1].split()[0]) / 1000)
+    assert megabytes[-1] - megabytes[1] < 60
 
 
 async def test_a_gguf_file_is_a_local_model(connect):

@@ -49,7 +49,9 @@ class _Outline:
         elif isinstance(answers, dict) and "c2" in answers:
             yield from self._for_a_pack([self._resolved(answer) for answer in answers.values()])
         else:
-            yield _for_an_answer(self._root)
+            is_all_said = all(part != _TEXT for part in properties.values())
+            keys = "" if is_all_said else f" with {', '.join(map(to_json, properties))}"
+            yield _paragraph([self._root.get("description"), *_fields(self._root), f"Reply as JSON{keys}."])
 
     def definitions(self, lines: list[str]) -> Iterator[str]:
         """Those that the lines name, and that these name in turn."""
@@ -91,14 +93,16 @@ class _Outline:
     def _for_a_pack(self, answers: list[Json]) -> Iterator[str]:
         """It names no Call's text and not their number, so that every pack of a batch begins alike.
 
-        Where the engine writes out each Call before its answer, a small model does best with a single Call's words.
+        Where the engine writes out each Call before its answer, a small model does best with just the keys.
         """
         added = {name: part for name, part in self._root["properties"].items() if name != "output"}
         yield from _fields(self._root | {"properties": added})
         answers = self._inlined(answers)
         asked = list(map(_without_constants, answers))
         if not added and asked[0] != answers[0] and all(other == asked[0] for other in asked):
-            yield _for_an_answer(asked[0])
+            *keys, last = map(to_json, answers[0]["properties"])
+            reply = f"Reply as JSON with {' and '.join(filter(None, [', '.join(keys), last]))} for each one."
+            yield _paragraph([asked[0].get("description"), *_fields(asked[0]), reply])
             return
         shapes: dict[str, None] = {}
         lines: dict[str, None] = {}
@@ -124,12 +128,6 @@ class _Outline:
                 return node
             return {"type": "reference"} if "†" in target.get("pattern", "") else target
         return {key: part if key == "enum" else self._inlined(part) for key, part in node.items()}
-
-
-def _for_an_answer(record: JsonObject) -> str:
-    is_all_said = all(part != _TEXT for part in record["properties"].values())
-    keys = "" if is_all_said else f" with {', '.join(map(to_json, record['properties']))}"
-    return _paragraph([record.get("description"), *_fields(record), f"Reply as JSON{keys}."])
 
 
 def _without_constants(answer: JsonObject) -> JsonObject:
