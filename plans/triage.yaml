@@ -1,4 +1,5 @@
 description: Sort a support ticket by topic and urgency.
+# The default model gets the topics right, but calls a request for invoices urgent. That needs a stronger model.
 # For a whole file: agentrun plans/triage.yaml --each plans/tickets.csv -o triaged.csv
 input:
   properties: {ticket: string}
