@@ -228,7 +228,8 @@ def test_a_function_that_timed_out_keeps_its_place(bench, limit):
 def test_a_hang_up_ends_the_program_that_a_call_started(shell):
     script = "echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 60"
     shell.write({"plan.yaml": {"plan": [{"_tool": "std.exec", "argv": ["sh", "-c", script]}]}})
-    with shell.start("plan.yaml") as process:
+    # Under `nohup`, the command would inherit an ignored hang-up.
+    with shell.start("plan.yaml", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as process:
         while not Path("pid").exists():
             assert process.poll() is None
             time.sleep(0.02)

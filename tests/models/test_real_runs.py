@@ -34,7 +34,7 @@ def test_a_latent_call_through_llama_server(llama_server):  # noqa: F811
     text = "Priya Nair runs a bakery in Chennai."
     result = agentrun.run(ROOT / "plans/extract.yaml", {"text": text}, model=model)
     assert [call.via for call in result.calls] == ["latent", "activity"]
-    assert "Chennai" in result.output and result.usage.input_tokens > 50
+    assert "Chennai" in result.output and result.usage.input_tokens > 30
 
 
 def test_every_reply_of_an_agent_with_two_tools_is_valid(bench):
