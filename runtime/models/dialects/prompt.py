@@ -100,8 +100,8 @@ class _Outline:
         answers = self._inlined(answers)
         asked = list(map(_without_constants, answers))
         if not added and asked[0] != answers[0] and all(other == asked[0] for other in asked):
-            *keys, last = map(to_json, answers[0]["properties"])
-            reply = f"Reply as JSON with {' and '.join(filter(None, [', '.join(keys), last]))} for each one."
+            *most, last = map(to_json, answers[0]["properties"])
+            reply = f"Reply as JSON with {' and '.join(filter(None, [', '.join(most), last]))} for each one."
             yield _paragraph([asked[0].get("description"), *_fields(asked[0]), reply])
             return
         shapes: dict[str, None] = {}
