@@ -19,7 +19,7 @@ from typing import Final
 from agentrun.acts.data import attach
 from agentrun.acts.packs import LatentCall, Pack, exactly, examples_of, keyed, parameters_as_shown, with_calls
 from agentrun.acts.tool import shared
-from agentrun.schemas.definitions import definitions_of, resolve, standalone
+from agentrun.schemas.definitions import PLAIN_OBJECT_KEYWORDS, definitions_of, resolve, standalone
 from agentrun.schemas.request import Request, ShortForm
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.values import MISSING, Json, JsonObject, Position, to_json, to_text, value_at
@@ -33,9 +33,6 @@ _FIRST_WORDS: Final = 5
 _ABOUT_BEGINS: Final = {"type": "string", "description": "This input's first five words, copied."}
 _ABOUT_PACKS: Final = "Do this for each numbered input by itself:"
 _ABOUT_MIXED_PACKS: Final = "Each numbered input names one of these tasks. Do it for that input by itself."
-_OF_A_PLAIN_OBJECT: Final = frozenset(
-    {"type", "properties", "required", "additionalProperties", "title", "description", "$defs"}
-)
 
 
 def with_short_prompt(pack: Pack, request: Request) -> Request:
@@ -125,7 +122,7 @@ class _Layout:
         is_plain = (
             isinstance(found, dict)
             and found.get("type") == "object"
-            and found.keys() <= _OF_A_PLAIN_OBJECT
+            and found.keys() <= PLAIN_OBJECT_KEYWORDS
             and not found.get("additionalProperties")
             and "output" not in found.get("properties", ["output"])
         )

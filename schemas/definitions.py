@@ -13,6 +13,11 @@ from urllib.parse import unquote, urljoin
 from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.values import MISSING, Json, JsonObject, Position, value_at
 
+PLAIN_OBJECT_KEYWORDS: Final = frozenset(
+    {"type", "properties", "required", "additionalProperties", "title", "description", "$defs"}
+)
+"""A schema with no others judges each of its properties alone."""
+
 PREFIX: Final = "#/$defs/"
 
 HOLDS_ONE: Final = frozenset(

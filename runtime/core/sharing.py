@@ -3,13 +3,11 @@
 from typing import Final
 
 from agentrun.runtime.core.keys import digest_of
+from agentrun.schemas.definitions import PLAIN_OBJECT_KEYWORDS
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.values import CONTAINERS, Json, JsonObject
 
 _LONG_TEXT: Final = 1000
-_JUDGES_EACH_ALONE: Final = frozenset(
-    {"type", "properties", "required", "additionalProperties", "title", "description", "$defs"}
-)
 
 
 def _may_be_large(value: Json) -> bool:
@@ -27,7 +25,7 @@ class SharedParameters:
 
     def checked(self, params: JsonObject) -> JsonObject | None:
         """The parameters with their defaults, if what they don't share with the first item's is valid."""
-        if self._first is None or not self._tool.parameters.keys() <= _JUDGES_EACH_ALONE:
+        if self._first is None or not self._tool.parameters.keys() <= PLAIN_OBJECT_KEYWORDS:
             return None
         given, filled = self._first
         known = {key: filled[key] for key, v in params.items() if _may_be_large(v) and given.get(key) is v}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentrun.runtime.files.globs import is_pattern
 from agentrun.runtime.journal.runs import has_run
 from agentrun.runtime.journal.store import DEFAULT_PATH
 from agentrun.runtime.launch.order import Order
@@ -77,8 +78,8 @@ class Move:
 
     def _source(self, source: str) -> str:
         """It may be a pattern, which is no file."""
-        is_pattern = Path(source).is_relative_to(self.old) and any(mark in source for mark in "*?[")
-        return str(self._moved(Path(source))) if is_pattern else self.read(source)
+        is_moved_pattern = Path(source).is_relative_to(self.old) and is_pattern(source)
+        return str(self._moved(Path(source))) if is_moved_pattern else self.read(source)
 
     def _model(self, settings: ModelSettings | None) -> ModelSettings | None:
         if settings is None:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -62,8 +62,14 @@ class HeldRun:
         if give_answers:
             give_answers(journal)
         library = library or order.load()
-        job = Job(library, options.applied_to(order, library), options, journal, is_resumed=True)
-        job = replace(job, is_answering=give_answers is not None)
+        job = Job(
+            library,
+            options.applied_to(order, library),
+            options,
+            journal,
+            is_resumed=True,
+            is_answering=give_answers is not None,
+        )
         if order.batch is None:
             check_input(library, order)
         check_can_start(job)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Final
 
 _OPENING: Final = re.compile(r'\{\s*["}]')
@@ -54,7 +54,7 @@ def answers_in(text: str, keys: Collection[str]) -> list[str]:
 
     Only those that have one of the `keys` count, if any has. One that isn't valid JSON runs to the end.
     """
-    found = list(_objects_after_thinking(text))
+    found = _objects_after_thinking(text)
     likely = {
         written if value is None else json.dumps(value): written
         for written, value in found
@@ -64,7 +64,7 @@ def answers_in(text: str, keys: Collection[str]) -> list[str]:
     return list(likely.values()) or others[:1]
 
 
-def _objects_after_thinking(text: str) -> Iterator[tuple[str, dict[str, object] | None]]:
+def _objects_after_thinking(text: str) -> list[tuple[str, dict[str, object] | None]]:
     found: list[tuple[str, dict[str, object] | None]] = []
     place = 0
     for _ in range(_MOST_OPENINGS):
@@ -82,4 +82,4 @@ def _objects_after_thinking(text: str) -> Iterator[tuple[str, dict[str, object] 
                     found.append((text[opening.start() :], None))
                     break
                 found, place = [], end.end()
-    return iter(found)
+    return found
