@@ -26,7 +26,16 @@ from agentrun.schemas.values import to_json
 _TURNS: Final = 3
 _ABOUT_TURNS: Final = f"The agent {{}} takes {_TURNS} turns as long as its first. Its Calls aren't counted."
 _HARMLESS: Final = frozenset(
-    {"std.fail", "std.format", "std.list_files", "std.now", "std.read_file", "std.render", "std.set"}
+    {
+        "std.fail",
+        "std.format",
+        "std.list_files",
+        "std.now",
+        "std.read_document",
+        "std.read_file",
+        "std.render",
+        "std.set",
+    }
 )
 _MADE_UP: Final = (
     f"The results of {{}} are made up from schemas: a text has {TEXT_LENGTH} characters, "

@@ -1,6 +1,6 @@
 """The built-in `std.*` activities. Importing this package registers them."""
 
-from agentrun.runtime.builtin.std import files, flow, http, programs, values
+from agentrun.runtime.builtin.std import documents, files, flow, http, programs, values
 from agentrun.schemas.activity import Activity
 
 Activity.register("std.set", values.set_value)
@@ -9,6 +9,7 @@ Activity.register("std.render", values.render_template)
 Activity.register("std.now", values.now)
 Activity.register("std.http", http.request)
 Activity.register("std.read_file", files.read_file)
+Activity.register("std.read_document", documents.read_document)
 Activity.register("std.write_file", files.write_file)
 Activity.register("std.edit_file", files.edit_file)
 Activity.register("std.list_files", files.list_files)

@@ -8,7 +8,7 @@ from agentrun.runtime.builtin.std.places import Fence
 from agentrun.schemas.values import JsonObject
 
 ALWAYS_RISKY: Final = frozenset({"std.exec", "std.write_file", "std.edit_file", "std.http"})
-FILE_PARAMETER: Final = {"std.read_file": "path", "std.render": "file"}
+FILE_PARAMETER: Final = {"std.read_file": "path", "std.read_document": "path", "std.render": "file"}
 SOMETIMES_RISKY: Final = frozenset(FILE_PARAMETER)
 SERIAL: Final = frozenset({*SOMETIMES_RISKY, "std.write_file", "std.edit_file", "std.list_files", "std.exec"})
 

@@ -1,0 +1,126 @@
+"""HTML as Markdown. Nothing that a page links to is fetched."""
+
+import codecs
+import re
+from typing import Any, Final
+
+import webencodings  # type: ignore[import-untyped]
+from bs4 import BeautifulSoup, Tag
+from bs4.builder._lxml import LXMLTreeBuilder
+from bs4.dammit import EncodingDetector
+from markdownify import MarkdownConverter
+
+from agentrun.runtime.files.documents import markdown
+from agentrun.runtime.files.text import decode, with_line_feeds
+
+_MARKS: Final = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_UNSEEN: Final = ["script", "style", "template", "title", "datalist"]
+_OTHER_BLOCKS: Final = [
+    "address",
+    "aside",
+    "center",
+    "details",
+    "fieldset",
+    "figure",
+    "footer",
+    "form",
+    "header",
+    "legend",
+    "main",
+    "nav",
+    "option",
+    "summary",
+    "textarea",
+]
+# A browser shows what follows these, and libxml2 drops it.
+_EARLY_END: Final = re.compile(r"</(body|html)\s*>", re.IGNORECASE)
+
+
+def read_html(data: bytes) -> str:
+    text = _EARLY_END.sub("", _decode(data))
+    # The element in front keeps Beautiful Soup from warning that the text looks like XML or an address.
+    soup = BeautifulSoup(f"<html>{text}", builder=LXMLTreeBuilder(huge_tree=True))
+    title = soup.title.get_text() if soup.title and not soup.h1 and not soup.title.find_parent("svg") else ""
+    for tag in soup.find_all(_UNSEEN):
+        tag.clear()
+    for tag in soup.find_all(_OTHER_BLOCKS):
+        tag.name = "div"
+    converter = _Converter(heading_style="atx", bullets="-", escape_asterisks=False, escape_underscores=False)
+    return markdown.blocks([markdown.heading(1, title), converter.convert_soup(soup).strip()])
+
+
+def _decode(data: bytes) -> str:
+    label = None if data.startswith(_MARKS) else EncodingDetector.find_declared_encoding(data, is_html=True)
+    declared = webencodings.lookup(label or "")
+    # Pages claim these whatever they hold, so their bytes decide.
+    if not declared or declared.name.startswith(("utf-", "windows-1252", "replacement", "x-user")):
+        return decode(data)
+    codec = "gb18030" if declared.name == "gbk" else declared.codec_info.name
+    return with_line_feeds(data.decode(codec, "replace"))
+
+
+class _Converter(MarkdownConverter):
+    """markdownify, with merged and nested cells, a form's values, and no pictures' data."""
+
+    def process_tag(self, node: Tag, parent_tags: set[str] | None = None) -> str:
+        if node.name == "table":
+            return f"\n\n{self._table(node)}\n\n"
+        return str(super().process_tag(node, parent_tags))  # type: ignore[misc]
+
+    def convert_img(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return markdown.picture(str(el.get("alt", "")))
+
+    def convert_sup(self, el: Tag, text: str, parent_tags: Any) -> str:
+        return f"^{text}" if text[:1].isdigit() else text
+
+    def convert_input(self, el: Tag, text: str, parent_tags: Any) -> str:
+        kind = str(el.get("type", "")).lower()
+        if kind in ("checkbox", "radio"):
+            return "[x] " if el.has_attr("checked") else "[ ] "
+        return "" if kind in ("hidden", "password") else f" {el.get('value', '')} "
+
+    def _table(self, table: Tag) -> str:
+        rows: list[list[Tag]] = [[]]
+        outside: list[str] = []
+        self._collect(table, rows, outside)
+        grid: list[list[str]] = []
+        from_above: dict[int, tuple[int, str]] = {}  # For each column, the last row that a text reaches.
+        for number, cells in enumerate(rows):
+            row = {column: text for column, (last, text) in from_above.items() if last >= number}
+            column = 0
+            for cell in cells:
+                text = self._content(cell)
+                for offset in range(_span(cell, "colspan", markdown.MAX_SPAN)):
+                    while column in row:
+                        column += 1
+                    row[column] = "" if offset else text
+                    from_above[column] = (number + _span(cell, "rowspan", len(rows)) - 1, row[column])
+            grid.append([row.get(column, "") for column in range(max(row, default=-1) + 1)])
+        return markdown.blocks([*outside, markdown.table(grid)])
+
+    def _collect(self, parent: Tag, rows: list[list[Tag]], outside: list[str]) -> None:
+        """Sort a table's content into rows of cells, and what is in no cell, such as its caption."""
+        for child in parent.children:
+            if isinstance(child, Tag) and child.name in ("td", "th"):
+                rows[-1].append(child)
+            elif (
+                isinstance(child, Tag)
+                and child.name != "table"
+                and (child.name == "tr" or child.td or child.th)
+            ):
+                if child.name == "tr":
+                    rows.append([])
+                self._collect(child, rows, outside)
+            else:
+                outside.append(
+                    self.process_tag(child).strip() if isinstance(child, Tag) else child.get_text()
+                )
+
+    def _content(self, cell: Tag) -> str:
+        cell.name = "div"  # In a `td`, markdownify would flatten headings and lists.
+        return self.process_tag(cell).strip()
+
+
+def _span(cell: Tag, attribute: str, most: int) -> int:
+    digits = re.match(r"\s*([0-9]{1,6})", str(cell.get(attribute, "")))
+    return min(max(int(digits[1]), 1), most) if digits else 1

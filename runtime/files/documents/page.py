@@ -1,0 +1,13 @@
+"""What every reader gives."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Page:
+    """A PDF's page, a slide, or the whole of a document that has no pages."""
+
+    number: int | None
+    """Counted from 1. None in a format with no pages."""
+    text: str
+    """Markdown."""
