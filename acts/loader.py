@@ -73,13 +73,31 @@ def policy(items: Sequence[Item], data: Mapping[str, Json], window: Window) -> I
     yield from _for_values([item for item in items if item.type == "value"])
     listed = [item for item in items if item.type != "value"]
     decisions = {item.name: item.at("none", reason) for item, reason in _repeated_texts(listed)}
-    is_crowded = sum(i.tokens for i in listed if i.type == "tool" and i.load is None) * 4 > (
-        window.tokens or 0
-    )
+    is_crowded = _is_crowded(listed, window)
     for item in listed:
         if item.name not in decisions and (decision := _by_itself(item, is_crowded)):
             decisions[item.name] = decision
     yield from _with_requirements(listed, decisions).values()
+
+
+def on_demand(listed: Sequence[Item], window: Window) -> list[Item]:
+    """Those that aren't shown in full until something calls for them."""
+    is_crowded = _is_crowded(listed, window)
+    return [
+        item
+        for item in listed
+        if item.is_reachable
+        and (
+            item.load in (ON_DEMAND, *LEVELS[1:-1])
+            or (is_crowded and (item.type, item.load) == ("tool", None))
+        )
+    ]
+
+
+def _is_crowded(listed: Sequence[Item], window: Window) -> bool:
+    return 4 * sum(item.tokens for item in listed if (item.type, item.load) == ("tool", None)) > (
+        window.tokens or 0
+    )
 
 
 def _for_values(values: Sequence[Item]) -> Iterator[Decision]:
@@ -112,6 +130,8 @@ def _by_itself(item: Item, is_crowded: bool) -> Decision | None:
         return item.at("full", "the model loaded it")
     if item.keyword:
         return item.at("full", f"the input has its keyword `{item.keyword}`")
+    if item.is_near:
+        return item.at("full", "it is near in meaning to the input")
     if item.load in (None, ON_DEMAND):
         crowded = "the Tools would fill over a quarter of the window"
         return item.at("summary", "it loads on demand" if item.load else crowded)

@@ -76,6 +76,11 @@ class Candidate:
     tokens: int
     net: Fraction
 
+    @property
+    def worth(self) -> Fraction:
+        """Its value before its tokens are paid for."""
+        return _net_value(self.record.p, self.record.value, 0, 0)
+
 
 def offer(record: Record, settings: MemorySettings, count_tokens: Callable[[str], int]) -> Candidate:
     """Numbers count as the decimals that were written, so that 0.1 + 0.2 doesn't beat 0.3."""
@@ -89,13 +94,33 @@ def _net_value(p: float, value: float, price: float, tokens: int) -> Fraction:
     return Fraction(str(p)) * Fraction(str(value)) - Fraction(str(price)) * tokens
 
 
-def choose(offers: Sequence[Candidate], budget: int) -> list[Candidate]:
+def choose(offers: Sequence[Candidate], budget: int, nearness: Mapping[str, float]) -> list[Candidate]:
     """Authority goes first, then people's other records. A model values its own notes, so those come last."""
     chosen: list[Candidate] = []
     for rank in sorted({_rank(each.record) for each in offers}):
         rivals = _distinct([each for each in offers if _rank(each.record) == rank], chosen)
         room = budget - sum(each.tokens for each in chosen)
-        chosen += [rivals[index] for index in best_set([(each.tokens, each.net) for each in rivals], room)]
+        best = [rivals[index] for index in best_set([(each.tokens, each.net) for each in rivals], room)]
+        is_authority = not rank[0]
+        chosen += _nearest_instead(best, rivals, room, nearness) if nearness and not is_authority else best
+    return chosen
+
+
+def _nearest_instead(
+    best: Sequence[Candidate], rivals: Sequence[Candidate], room: int, nearness: Mapping[str, float]
+) -> list[Candidate]:
+    """The records of each value keep the room that the best set gives them, but the nearest of them fill it.
+
+    Otherwise two short records that are beside the point would always beat the long one that answers.
+    """
+    rivals = sorted((each for each in rivals if each.net > 0), key=lambda each: -nearness[each.record.id])
+    chosen, room = [], room - sum(each.tokens for each in best)
+    for worth in sorted({each.worth for each in best}, reverse=True):
+        room += sum(each.tokens for each in best if each.worth == worth)
+        for each in rivals:
+            if each.worth == worth and each.tokens <= room:
+                chosen.append(each)
+                room -= each.tokens
     return chosen
 
 

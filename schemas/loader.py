@@ -49,6 +49,8 @@ class Item:
     """Whether the model could fetch it, if it were left out."""
     limit: int | None = None
     """For a value, the tokens that it may take. Compaction lowers this for old ones."""
+    is_near: bool = False
+    """Whether it is among the nearest in meaning to the input. Only a plan with `embeddings` has such items."""
 
     def at(self, level: Level, reason: str = "") -> Decision:
         return Decision(self.name, level, reason)

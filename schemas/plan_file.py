@@ -147,7 +147,9 @@ class PlanFile(Frozen):
     skills: list[str] = []
     """Folders in the Agent Skills format, or folders of those."""
     documents: list[str] = []
-    """Text and Markdown files to search, or folders of them."""
+    """Files to search, or folders of them: text, Markdown, PDF, Word, PowerPoint or HTML."""
+    embeddings: str | ModelSettings | None = None
+    """A model, as `provider:name`, with which things are found by meaning as well as by words."""
     memory: MemorySettings | None = None
     window: Window = Field(default_factory=Window)
     context: list[Annotated[Any, _checked_later("WrittenMessage")]] = []

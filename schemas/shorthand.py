@@ -42,6 +42,8 @@ def written_messages(file: PlanFile, registry: Registry, mistakes: list[Mistake]
         yield WrittenMessage(("skills", index), {"type": "skill", "path": path}, "path")
     if file.documents:
         yield WrittenMessage(("documents",), {"type": "documents", "paths": file.documents}, "paths")
+    if file.embeddings:
+        yield WrittenMessage(("embeddings",), {"type": "embeddings", "model": file.embeddings}, "model")
     if file.memory is not None:
         settings = file.memory.model_dump(exclude_unset=True, by_alias=True)
         yield WrittenMessage(("memory",), {"type": "memory"} | settings)

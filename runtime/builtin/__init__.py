@@ -27,6 +27,7 @@ _MODULES = (
     "agentrun.runtime.builtin.load",
     "agentrun.runtime.builtin.skills",
     "agentrun.runtime.builtin.documents",
+    "agentrun.runtime.builtin.meaning",
     "agentrun.runtime.builtin.memory",
     "agentrun.runtime.builtin.std",
     "agentrun.runtime.models.providers",

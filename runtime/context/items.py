@@ -15,7 +15,7 @@ from agentrun.schemas.messages import Data, Message, Text
 from agentrun.schemas.values import to_compact_json
 
 _ALWAYS_OFFERED: Final = frozenset({LOAD, READ})
-_SHOW_NOTHING: Final = frozenset({"plan", "request", "tool", *IMPLIED})
+_SHOW_NOTHING: Final = frozenset({"embeddings", "plan", "request", "tool", *IMPLIED})
 _TOKENS_OF_META_PROPERTIES: Final = 115
 
 

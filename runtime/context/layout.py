@@ -7,10 +7,13 @@ from typing import Any
 
 from agentrun.acts.digest import READ
 from agentrun.acts.isolation import copy_of
-from agentrun.acts.loader import LoadConditions
+from agentrun.acts.loader import LoadConditions, on_demand
 from agentrun.acts.loop import EARLIER_RUN, LOAD
 from agentrun.acts.short_calls import next_step
 from agentrun.acts.tool import switched_off
+from agentrun.runtime.builtin.meaning.act import embedder_in
+from agentrun.runtime.builtin.meaning.queries import queries_in
+from agentrun.runtime.builtin.meaning.suggesting import best_matches
 from agentrun.runtime.context.catalogue import listing
 from agentrun.runtime.context.compose import has_custom_handlers
 from agentrun.runtime.context.folding import SQUEEZES
@@ -138,6 +141,7 @@ class _Planner:
 
     async def decide(self) -> None:
         listed = [*self.tools, *self.notes.values()]
+        await self._mark_nearest(listed)
         # A value in a message that may be left out can't be the one copy that is shown.
         shown = (message for message in (*self.opening, *self.before) if id(message) not in self.notes)
         latest = [value.item for value in self._values_in(self.after)]
@@ -158,6 +162,12 @@ class _Planner:
         self.decisions |= self.settled.decisions
         for item in listed:
             self._send(item)
+
+    async def _mark_nearest(self, listed: Sequence[Item]) -> None:
+        if embedder := embedder_in(self.program.context):
+            waiting = on_demand(listed, self.window)
+            for item in await best_matches(embedder, queries_in(self.opening, self.views[0]), waiting):
+                item.is_near = True
 
     def _send(self, item: Item) -> None:
         level = self.decisions[item.name].level if item.name in self.decisions else "full"

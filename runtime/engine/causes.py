@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from agentrun.acts.packs import LatentCall
+from agentrun.runtime.builtin.meaning.act import embedder_in
 from agentrun.runtime.builtin.std.places import working_folder
 from agentrun.runtime.context.compose import has_custom_handlers
 from agentrun.runtime.context.run_scope import current_scope
@@ -129,6 +130,7 @@ class Causes:
             *causes,
             server and [server.model_dump(), _environment(program)],
             takes_run and _unknown_deps(),
+            *([embedder.identity] if takes_run and (embedder := embedder_in(program.context)) else []),
         ]
 
     def _of_delegate(self, tool: Tool, callers: Sequence[Program], model: ModelSettings | None) -> object:

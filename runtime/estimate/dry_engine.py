@@ -29,6 +29,7 @@ _HARMLESS: Final = frozenset(
     {
         "std.fail",
         "std.format",
+        "std.group_similar",
         "std.list_files",
         "std.now",
         "std.read_document",

@@ -13,7 +13,7 @@ import anyio
 from agentrun.runtime.journal.totals import TOTALS
 from agentrun.schemas.errors import Fatal
 
-FORMAT: Final = 3
+FORMAT: Final = 4
 DEFAULT_PATH: Final = Path(".agentrun", "runs.db")
 
 _APPLICATION_ID: Final = 0x41475254  # "AGRT"
@@ -85,7 +85,12 @@ CREATE INDEX IF NOT EXISTS cache_by_use ON cache (used, size);
 CREATE TRIGGER IF NOT EXISTS run_pruned AFTER DELETE ON runs BEGIN DELETE FROM cache WHERE run = old.id; END;
 CREATE INDEX IF NOT EXISTS cache_by_run ON cache (run)
 """
-_STEPS: Final = (_TABLES, TOTALS, _ACT_DATA_AND_CACHE)
+_VECTORS: Final = """
+CREATE TABLE memory_vectors (number INTEGER, model TEXT, vector BLOB NOT NULL, PRIMARY KEY (number, model));
+CREATE TRIGGER memory_deleted AFTER DELETE ON memories
+BEGIN DELETE FROM memory_vectors WHERE number = old.number; END
+"""
+_STEPS: Final = (_TABLES, TOTALS, _ACT_DATA_AND_CACHE, _VECTORS)
 """The statements that bring a store from each format to the next. An empty one has format 0."""
 
 _REMEDIES: Final = {
@@ -101,6 +106,12 @@ _REMEDIES: Final = {
 
 def default_store() -> Path:
     return Path(os.environ.get("AGENTRUN_STORE") or DEFAULT_PATH)
+
+
+def make_private_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.name == DEFAULT_PATH.parent.name and not (ignored := folder / ".gitignore").exists():
+        ignored.write_text("*\n", encoding="utf-8")
 
 
 class StoreError(Fatal):
@@ -257,10 +268,8 @@ class Store:
                 f"the store {self.path} is a folder. Name a file, such as {self.path / 'runs.db'}"
             )
         if not self.path.exists():
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(self.path.parent)
             self.path.touch(mode=0o600)
-            if self.path.parent.name == DEFAULT_PATH.parent.name:
-                (self.path.parent / ".gitignore").write_text("*\n", encoding="utf-8")
 
     def _prepare(self) -> None:
         self.format = self._stored_format()

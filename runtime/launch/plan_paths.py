@@ -45,7 +45,11 @@ def _rewritten(at: Position, text: str, source: Path, move: Callable[[str], str]
             return move(file) if (source / file).is_file() else text
         case ("tools", _, "_delegate") | ("context", _, "tool", _, "_delegate"):
             return text if text == ANONYMOUS or is_url(text) else move(text)
-        case ("model", *_) | ("tools", _, "_model", *_) | ("context", _, "tool", _, "_model", *_):
+        case (
+            ("model" | "embeddings", *_)
+            | ("tools", _, "_model", *_)
+            | ("context", _, "tool", _, "_model", *_)
+        ):
             provider, _, name = text.partition(":")
             is_file = provider in MODELS_IN_FILES and (source / name).exists()
             return f"{provider}:{move(name)}" if is_file else text

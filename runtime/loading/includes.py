@@ -183,7 +183,7 @@ class _Filler:
             **dict.fromkeys(("input", "state", "output"), self._schema),
             **dict.fromkeys(("skills", "documents"), _each(self._path)),
             "imports": _each(self._import_name),
-            "model": self._model,
+            **dict.fromkeys(("model", "embeddings"), self._model),
             "schemas": _each(self._schema),
             "tools": _each(self._tool),
             "context": _each(self._message),

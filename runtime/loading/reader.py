@@ -66,7 +66,7 @@ class PlanReader:
         output: object = None,
         outer: "PlanReader | None" = None,
     ) -> None:
-        """`output` replaces the plan's own. An inline delegate shares the imports, schemas and Tools of its `outer`."""
+        """`output` replaces the plan's own. An inline delegate shares the definitions of its `outer`."""
         self._outer, began = outer, time.time()
         self._given, self._supplies = given, Supplies()
         self.source = source
@@ -78,12 +78,13 @@ class PlanReader:
         )
         self._included: Included = Included(tools=dict(outer._included.tools) if outer else {})
         written = with_includes(written, source, self._included)
+        if outer and outer.program.file.embeddings:
+            written = {"embeddings": outer.program.file.embeddings} | written
         with source.collecting() as mistakes:
             file = read_leniently(PlanFile, written, mistakes)
         self._has_return = "return" in written
-        self.program = program = Program(
-            address, file.name or name, source.folder, file, self._registry(file)
-        )
+        program = Program(address, file.name or name, source.folder, file, self._registry(file))
+        self.program: Program = program
         program.outer, self._imported = outer.program if outer else None, program.registry
         program.files += self._included.files
         program.included = [file for file, _ in self._included.files]

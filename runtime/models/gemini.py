@@ -3,7 +3,7 @@
 import os
 import re
 from base64 import b64decode
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -122,6 +122,24 @@ class Gemini(Remote[_Session]):
             raise Fault(error.code or 500, error.details, getattr(error.response, "headers", None)) from None
         except GoogleAuthError as error:
             raise self._no_credentials(error) from None
+
+    async def vectors(self, session: _Session, texts: Sequence[str], is_query: bool) -> Json:
+        from google.auth.exceptions import GoogleAuthError
+        from google.genai import errors
+
+        # Some models would take a plain list of texts for the parts of one content.
+        contents: Json = [{"role": "user", "parts": [{"text": text}]} for text in texts]
+        config: Json = {"task_type": "RETRIEVAL_QUERY" if is_query else "RETRIEVAL_DOCUMENT"}
+        config |= {"http_options": {"extra_body": extra}} if (extra := self.settings.extra_body) else {}
+        try:
+            reply = await session.client.aio.models.embed_content(
+                model=self.settings.model, contents=contents, config=config
+            )
+        except errors.APIError as error:
+            raise Fault(error.code or 500, error.details, getattr(error.response, "headers", None)) from None
+        except GoogleAuthError as error:
+            raise self._no_credentials(error) from None
+        return [each.values for each in reply.embeddings or ()]
 
     def _no_credentials(self, error: Exception) -> ModelError:
         remedy = "run `gcloud auth application-default login`"

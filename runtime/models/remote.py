@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import cache
@@ -24,7 +24,7 @@ from agentrun.runtime.support.proxies import proxy_problem
 from agentrun.schemas.model import Chunk, Finish, ModelError
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import ModelSettings, Usage
-from agentrun.schemas.values import JsonObject, merge, to_compact_json
+from agentrun.schemas.values import Json, JsonObject, merge, to_compact_json
 
 Client = TypeVar("Client")
 
@@ -95,6 +95,10 @@ class Remote(Adapter, Generic[Client]):
     def exchange(self, client: Client, attempt: Attempt, /) -> AsyncGenerator[Chunk, None]:
         """Send one request. An error from the server is raised as a Fault, and one from httpx as it is."""
 
+    async def vectors(self, client: Client, texts: Sequence[str], is_query: bool, /) -> Json:
+        """Ask for the embeddings of some texts. Errors are raised as in `exchange`."""
+        raise ModelError(f"{self.settings.name}: this provider has no embedding models", "fatal")
+
     def url(self, settings: ModelSettings) -> str | None:
         return address_in(settings, set()) or os.environ.get(self.url_variable) or None
 
@@ -159,6 +163,19 @@ class Remote(Adapter, Generic[Client]):
                     raise endpoint.explain(fault, request, self.if_unknown) from None
             except (httpx2.HTTPError, OSError, ValueError) as error:
                 raise self._lost(error, endpoint) from None
+
+    async def embed(self, texts: Sequence[str], *, is_query: bool) -> Json:
+        """Make one attempt at a vector for each text."""
+        endpoint = self._endpoint(self.settings)
+        client = await self._connect(endpoint)
+        try:
+            with anyio.fail_after(self.settings.timeout):
+                return await self.vectors(client, texts, is_query)
+        except Fault as fault:
+            self._reached = True
+            raise endpoint.explain(fault, Request(), self.if_unknown) from None
+        except (httpx2.HTTPError, OSError, ValueError) as error:
+            raise self._lost(error, endpoint) from None
 
     def _endpoint(self, settings: ModelSettings) -> Endpoint:
         variables = (settings.api_key_env,) if settings.api_key_env else self.key_variables

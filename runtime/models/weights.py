@@ -15,6 +15,11 @@ _FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.jinja", "*.safetensors"],
     "ignore_patterns": ["*/*"],
 }
+_NETWORK = "onnx/model.onnx"
+_ONNX_FILES: dict[str, Any] = {
+    "allow_patterns": ["*config*.json", "tokenizer.json", _NETWORK, f"{_NETWORK}_data"]
+}
+_NO_ONNX = f"it lacks {_NETWORK} or tokenizer.json; choose an ONNX model, such as Xenova/all-MiniLM-L6-v2"
 
 
 def locate(source: str, *, progress: bool) -> Path:
@@ -26,12 +31,28 @@ def locate(source: str, *, progress: bool) -> Path:
         if not _REPOSITORY.fullmatch(source):
             remedy = "name a model's folder, a GGUF file, or a repository as OWNER/NAME"
             raise ModelError(f"local:{source}: there is no such folder; {remedy}", "fatal")
-        folder = _cached(source) or _download(source, progress).parent
+        other = f"it has no safetensors weights; for a GGUF file, write local:{source}/FILE.gguf"
+        folder = _cached(source) or _download(source, progress, _FILES, ".safetensors", other).parent
     if missing := _missing(folder):
         raise ModelError(
             f"local:{source} has no {missing}; choose a chat model in safetensors format", "fatal"
         )
     return folder.resolve()
+
+
+def locate_onnx(source: str) -> tuple[Path, Path]:
+    """An embedding model's folder and its network, given its path or its place on the Hugging Face Hub."""
+    folder = Path(source).expanduser()
+    if not folder.is_dir():
+        if not _REPOSITORY.fullmatch(source):
+            remedy = "name a model's folder, or a repository as OWNER/NAME"
+            raise ModelError(f"local:{source}: there is no such folder; {remedy}", "fatal")
+        network = _cached_file(source, _NETWORK) or _download(source, False, _ONNX_FILES, _NETWORK, _NO_ONNX)
+        folder = network.parent.parent
+    networks = [file for file in (folder / _NETWORK, folder / "model.onnx") if file.is_file()]
+    if not (networks and (folder / "tokenizer.json").is_file()):
+        raise ModelError(f"local:{source} can't be used: {_NO_ONNX}", "fatal")
+    return folder, networks[0]
 
 
 def quantised(folder: Path) -> Path:
@@ -50,7 +71,10 @@ def _gguf_file(source: str, progress: bool) -> Path:
         if not (found := _FILE_IN_REPOSITORY.fullmatch(source)) or path.parent.is_dir():
             remedy = "give a GGUF file's path, or its place on the Hub as OWNER/NAME/FILE.gguf"
             raise ModelError(f"local:{source}: there is no such file; {remedy}", "fatal")
-        path = _cached_file(*found.groups()) or _download(found[1], progress, found[2])
+        repository, name = found.groups()
+        path = _cached_file(repository, name) or _download(
+            repository, progress, {"allow_patterns": [name]}, name, f"it has no {name}"
+        )
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
             raise ModelError(f"local:{source} is no GGUF file; download it again", "fatal")
@@ -76,8 +100,8 @@ def _cached_file(repository: str, name: str) -> Path | None:
     return Path(path) if isinstance(path, str) else None
 
 
-def _download(repository: str, progress: bool, gguf: str = "") -> Path:
-    """Download a model, and give the path of its weights: the `gguf` file, or else the last safetensors file."""
+def _download(repository: str, progress: bool, wanted: dict[str, Any], weights: str, if_none: str) -> Path:
+    """Download the `wanted` files of a model, and give the path of the last whose name ends with `weights`."""
     from httpx2 import HTTPError
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.utils.tqdm import tqdm
@@ -86,13 +110,10 @@ def _download(repository: str, progress: bool, gguf: str = "") -> Path:
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
-    weights = gguf or ".safetensors"
     try:
-        wanted: dict[str, Any] = {"allow_patterns": [gguf]} if gguf else _FILES
         files = snapshot_download(repository, dry_run=True, tqdm_class=Silent, **wanted)
         if not any(file.filename.endswith(weights) for file in files):
-            other = f"it has no safetensors weights; for a GGUF file, write local:{repository}/FILE.gguf"
-            raise FileNotFoundError(f"it has no {gguf}" if gguf else other)
+            raise ModelError(f"local:{repository} can't be used: {if_none}", "fatal")
         size = sum(file.file_size or 0 for file in files if file.will_download)
         log.warning(f"downloading {repository} ({_spell_size(size)}); later runs use the cached copy")
         # The weights come last, so that a folder which has them is complete.

@@ -41,12 +41,12 @@ def test_a_glob_does_not_leave_by_a_linked_folder_but_what_is_named_is_read(proj
 
 
 def test_each_document_that_cannot_be_searched_is_named(project, bench):
-    bench.write({"p/docs/deep/terms.pdf": b"%PDF-1.7 tea", "p/docs/.DS_Store": b"\0", "p/more/b.md": "b"})
+    bench.write({"p/docs/deep/terms.zip": b"PK\3\4\0tea", "p/docs/.DS_Store": b"\0", "p/more/b.md": "b"})
     Path("p/docs/gone.md").symlink_to("nowhere.md")
     Path("p/docs/more").symlink_to("../more")
     shown, warnings = project("documents: [docs]")
     assert "PLAIN" in shown and "DS_Store" not in warnings
-    assert "docs/deep/terms.pdf isn't searched, since it is not text" in warnings
+    assert "docs/deep/terms.zip isn't searched, since it is not text" in warnings
     assert "docs/gone.md isn't searched, since it is a broken link" in warnings
     assert "docs/more isn't searched, since it is a link to a folder" in warnings
 

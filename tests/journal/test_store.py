@@ -91,9 +91,9 @@ def test_a_changed_record_gives_no_wrong_result(earlier, table):
 
 
 def test_a_newer_format_is_refused_by_name(shell, earlier):
-    change("PRAGMA user_version = 4")
+    change("PRAGMA user_version = 5")
     assert "format 4" in shell("plan.yaml", "-i", "text=a", status=2).err
-    change("PRAGMA user_version = 3")
+    change("PRAGMA user_version = 4")
     assert agentrun.show().output == earlier.output
 
 

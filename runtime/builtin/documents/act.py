@@ -1,20 +1,21 @@
 """A plan's documents: finding them when it loads, showing the best passages, and `std.search`."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Final
 
-import anyio.to_thread
 from pydantic import Field, PrivateAttr
 
 from agentrun.runtime.builtin.documents.finding import find_documents
-from agentrun.runtime.builtin.documents.index import Index
+from agentrun.runtime.builtin.documents.index import Index, index_path
 from agentrun.runtime.builtin.documents.passages import Passage
-from agentrun.runtime.builtin.documents.queries import queries_of
+from agentrun.runtime.builtin.meaning.act import embedder_in
+from agentrun.runtime.builtin.meaning.queries import queries_of
+from agentrun.runtime.builtin.meaning.ranking import interleaved
 from agentrun.runtime.builtin.trust import refuse_if_fetched
+from agentrun.runtime.models.embeddings import Embedder
 from agentrun.runtime.support.tokens import count_tokens
 from agentrun.schemas.act import Act
 from agentrun.schemas.activity import ActivityError
@@ -43,7 +44,7 @@ class Documents(Act):
 
     type: str = "documents"
     paths: list[str]
-    """Text and Markdown files, or folders of them."""
+    """Files, or folders of them."""
     turns_only = True
 
     _index: Index | None = PrivateAttr(None)
@@ -71,19 +72,19 @@ class Documents(Act):
         plan.reads(files, "one of the plan's documents")
         plan.add_tool(name=SEARCH)
         prepared = self.model_copy(update={"paths": paths})
-        prepared._index = Index(files)
+        prepared._index = Index(files, index_path(plan.folder, self.paths))
         if window := plan.window.tokens:
             prepared._tokens = min(_MOST_TOKENS, window // _SHARE_OF_WINDOW)
         return prepared
 
     async def before_request(self, request: Request, run: RunContext) -> Request:
-        found = await _search([self], queries_of(request), _MOST_PASSAGES)
+        found = await _search([self], queries_of(request), _MOST_PASSAGES, run)
         if not found:
             return request.with_decision("documents", "none", "no passage matches the input")
         room = self._tokens - count_tokens(_INTRODUCTION)
         shown: list[str] = []
         for rank, passage in enumerate(found, 1):
-            name, text = f"document {passage.source}:{passage.line}", f"\n\n{passage}"
+            name, text = f"document {passage.place}", f"\n\n{passage}"
             if (tokens := count_tokens(text)) <= room:
                 shown.append(text)
                 request, room = (
@@ -99,20 +100,20 @@ async def search(query: str, run: RunContext, limit: Annotated[int, Field(ge=1, 
     """Search the documents for words. Gives the passages that match best, each with its source."""
     if not (acts := [message for message in run.messages if isinstance(message, Documents)]):
         raise NoDocuments("there is nothing to search: name files or folders under `documents` in the plan")
-    return (await _search(acts, [query], limit))[:limit]
+    return (await _search(acts, [query], limit, run))[:limit]
 
 
-async def _search(acts: Sequence[Documents], queries: Sequence[str], limit: int) -> list[Passage]:
-    indexes = [each._index or _index_of(tuple(each.paths)) for each in acts]
-    return await anyio.to_thread.run_sync(
-        lambda: _in_turns(index.search(query, limit) for index in indexes for query in queries),
-        abandon_on_cancel=True,
-    )
+async def _search(
+    acts: Sequence[Documents], queries: Sequence[str], limit: int, run: RunContext
+) -> list[Passage]:
+    embedder = embedder_in(run.messages)
+    indexes = [each._index or _index_of(tuple(each.paths), embedder) for each in acts]
+    return interleaved([await index.search(query, limit, embedder) for index in indexes for query in queries])
 
 
 @lru_cache(maxsize=8)
-def _index_of(paths: tuple[str, ...]) -> Index:
-    """For a message that was appended during a run, and so is kept as plain data."""
+def _index_of(paths: tuple[str, ...], embedder: Embedder | None) -> Index:
+    """For a message that was appended during a run, and so is kept as plain data. Each Embedder has its own."""
     files: dict[Path, str] = {}
     for path in map(Path, paths):
         try:
@@ -123,9 +124,4 @@ def _index_of(paths: tuple[str, ...]) -> Index:
         files |= found.files
         for warning in found.warnings(path.name):
             log.warning("%s", warning)
-    return Index(files)
-
-
-def _in_turns(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
-    """The best of each, then the second best of each, and so on."""
-    return list(dict.fromkeys(passage for alike in zip_longest(*rankings) for passage in alike if passage))
+    return Index(files, index_path(Path.cwd(), paths))

@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 from typing import Final
+
+from agentrun.runtime.files.documents import is_rich, read_pages
+from agentrun.runtime.files.text import read_text
+from agentrun.schemas.errors import PlanError
 
 _MOST_BYTES: Final = 1000
 _LONGEST_HEADING: Final = 200
@@ -26,22 +31,46 @@ class Passage:
     text: str
 
     def __str__(self) -> str:
-        return f"[{self.source}:{self.line}] {self.heading}".rstrip() + f"\n{self.text}"
+        return f"[{self.place}] {self.heading}".rstrip() + f"\n{self.text}"
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}:{self.line}" if self.line else self.source
 
 
-def split(source: str, text: str) -> Iterator[Passage]:
-    lines = text.split("\n")
-    has_headings = PurePosixPath(source).suffix.lower() in _WITH_HEADINGS
-    headings = list(_headings(text, lines)) if has_headings else []
+def passages_of(file: Path, source: str) -> Iterator[Passage]:
+    """Raises PlanError. The lines of a converted file mean nothing to its reader, so its page is cited instead."""
+    if not is_rich(file):
+        has_headings = PurePosixPath(source).suffix.lower() in _WITH_HEADINGS
+        yield from _split(source, read_text(file), {} if has_headings else None)
+        return
     trail: dict[int, str] = {}
+    for page in read_pages(file, source):
+        cited = f"{source}, page {page.number}" if page.number else source
+        yield from (replace(passage, line=0) for passage in _split(cited, page.text, trail))
+
+
+def passages_of_source(file: Path, source: str) -> Iterator[Passage]:
+    """For a file that can't be converted: those of its own text, if it is HTML."""
+    with suppress(PlanError):
+        yield from _split(source, read_text(file), None) if "htm" in file.suffix.lower() else ()
+
+
+def _split(source: str, text: str, trail: dict[int, str] | None) -> Iterator[Passage]:
+    """`trail` has the headings that the text is under, by level, and is left as it is at the text's end."""
+    lines = text.split("\n")
+    headings, trail = ([], {}) if trail is None else (list(_headings(text, lines)), trail)
     start, level = 0, 0
     for end, after, next_level, title in [*headings, (len(lines), 0, 0, "")]:
         heading, body = " > ".join(trail.values()), "\n".join(lines[start:end])
         if body.strip():
             yield from (Passage(source, start + line, heading, piece) for line, piece in _pieces(body))
-        elif trail and next_level <= level:  # No passage beneath it will carry this heading.
+        elif level and next_level <= level:  # No passage beneath it will carry this heading.
             yield Passage(source, start, heading, trail[level])
-        trail = {depth: name for depth, name in trail.items() if depth < next_level} | {next_level: title}
+        if next_level:
+            for depth in [depth for depth in trail if depth >= next_level]:
+                del trail[depth]
+            trail[next_level] = title
         start, level = after, next_level
 
 

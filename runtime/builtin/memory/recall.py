@@ -7,7 +7,10 @@ from itertools import islice
 from typing import Final
 
 from agentrun.acts import memory as rules
-from agentrun.runtime.builtin.documents.queries import queries_of
+from agentrun.runtime.builtin.meaning.act import embedder_in
+from agentrun.runtime.builtin.meaning.queries import queries_of
+from agentrun.runtime.builtin.meaning.ranking import interleaved
+from agentrun.runtime.builtin.memory.nearness import MOST_COMPARED, Nearness
 from agentrun.runtime.builtin.memory.space import Space, space_of
 from agentrun.runtime.builtin.memory.versions import current_versions
 from agentrun.runtime.support.tokens import count_tokens
@@ -47,18 +50,20 @@ class Candidates:
         self.out = rules.screen(self.known, self.versions, self.now)
         return sum(record.id not in self.out for record in records)
 
-    def add_stored(self, space: Space, query: str, run: str) -> None:
+    async def add_stored(self, space: Space, query: str, run: str, nearness: Nearness | None) -> None:
         """Notes that this run wrote would spoil the cache, so they wait for the next. Authority never waits."""
         self.add([record for current in self.versions.items() for record in space.authority(*current)])
         for by_model in (False, True):
             numbers = space.newest(by_model, run, _MOST_NOMINEES + 1)
             if len(numbers) > _MOST_NOMINEES:
                 self.is_narrowed = True
-                numbers = space.matching(query, by_model, run) or numbers
+                numbers = await _narrowed(space, query, by_model, run, nearness) or numbers
             passed = 0
             for start in range(0, min(len(numbers), _MOST_PAGES * _MOST_NOMINEES), _MOST_NOMINEES):
                 if passed < _MOST_NOMINEES // 2:  # Stale records mustn't use up the places.
-                    passed += self.add(space.numbered(numbers[start : start + _MOST_NOMINEES]))
+                    passed += self.add(space.numbered(page := numbers[start : start + _MOST_NOMINEES]))
+                    if nearness:
+                        await nearness.note(space, page)
 
     def passed(self) -> list[Record]:
         return [self.known[id] for id in self.ids if id not in self.out]
@@ -74,13 +79,28 @@ class Candidates:
         return [self.known[id] for id in ids if self.known[id].subject]
 
 
+async def _narrowed(
+    space: Space, query: str, by_model: bool, run: str, nearness: Nearness | None
+) -> list[int]:
+    """The best by words and the nearest in meaning take turns."""
+    by_words = space.matching(query, by_model, run)
+    if nearness is None:
+        return by_words
+    newest = space.newest(by_model, run, MOST_COMPARED)
+    return interleaved([await nearness.nearest(space, newest, _MOST_PAGES * _MOST_NOMINEES), by_words])
+
+
 async def recall(message: MemorySettings, request: Request, run: RunContext) -> Request:
     space = space_of(run, message.space or "")
     candidates = Candidates(space, message.records, current_versions(message, request))
+    queries, embedder = queries_of(request), embedder_in(run.messages)
+    nearness = Nearness(embedder, queries) if embedder and any(map(str.strip, queries)) else None
     if space:
-        candidates.add_stored(space, "\n".join(queries_of(request)), run.run_id)
+        await candidates.add_stored(space, "\n".join(queries), run.run_id, nearness)
     offers = [rules.offer(record, message, count_tokens) for record in candidates.passed()]
-    chosen = rules.choose(offers, message.budget)
+    chosen = rules.choose(
+        offers, message.budget, await nearness.scores(candidates.passed()) if nearness else {}
+    )
     records = [offer.record for offer in chosen]
     if space and (authority := candidates.authority_behind(records)):
         await space.store.until_free()
@@ -109,9 +129,7 @@ def _explained(
         if (more := len(reasons) - _MOST_DECISIONS) > 0:
             request = request.with_decision(f"{more} more memory records", level, "too many to list")
     if candidates.is_narrowed:
-        request = request.with_decision(
-            "the rest of memory", "none", "a search by the input's words passed it over"
-        )
+        request = request.with_decision("the rest of memory", "none", "a search for the input passed it over")
     return request
 
 

@@ -3,11 +3,11 @@
 import math
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final
 from zlib import crc32
 
-from agentrun.runtime.builtin.documents.words import indexed_words, phrase, query_words
+from agentrun.runtime.builtin.meaning.words import indexed_words, phrase, query_words
 from agentrun.runtime.journal.act_data import ActStore
 from agentrun.runtime.journal.blobs import checksum
 from agentrun.runtime.journal.store import Store
@@ -105,6 +105,21 @@ class Space:
             for number in sorted(scores, key=scores.__getitem__, reverse=True)
             if scores[number] >= least
         ]
+
+    def vectors(self, numbers: Sequence[int], model: str) -> dict[int, bytes]:
+        query = f"SELECT number, vector FROM memory_vectors WHERE model = ? AND number IN {_LISTED}"
+        return dict(self._rows(query, model, to_compact_json(list(numbers))))
+
+    def texts(self, numbers: Sequence[int]) -> dict[int, str]:
+        query = f"SELECT number, json_extract(record, '$.text') FROM memories WHERE number IN {_LISTED}"
+        return dict(self._rows(query, to_compact_json(list(numbers))))
+
+    def add_vectors(self, vectors: Mapping[int, bytes], model: str) -> None:
+        with self.store.transaction() as db:
+            db.executemany(
+                "INSERT OR IGNORE INTO memory_vectors SELECT number, ?, ? FROM memories WHERE number = ?",
+                ((model, vector, number) for number, vector in vectors.items()),
+            )
 
     def note_shown(self, run: str, authority: Iterable[Record]) -> None:
         """It is kept in the store, since a Call may run in another process than the turn that made it."""

@@ -1,7 +1,7 @@
 """The provider: it settles the window, and keeps the server from dropping input."""
 
 import os
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from typing import ClassVar, Final
 
@@ -13,14 +13,14 @@ from agentrun.runtime.models.endpoint import Endpoint
 from agentrun.runtime.models.faults import Fault
 from agentrun.runtime.models.ollama.chat import WINDOW_FULL, chat, chat_body
 from agentrun.runtime.models.ollama.compatible import OllamaCompatible
-from agentrun.runtime.models.ollama.server import HEEDS_TRUNCATE_SINCE, NoOwnApi, Served, address_of
+from agentrun.runtime.models.ollama.server import HEEDS_TRUNCATE_SINCE, NoOwnApi, Served, address_of, body_of
 from agentrun.runtime.models.remote import IMAGES, Attempt, Remote, timeout_of
 from agentrun.runtime.support.tls import trusted_authorities
 from agentrun.runtime.support.tokens import count_request
 from agentrun.schemas.model import Chunk, Finish, ModelError
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import ModelSettings, Usage
-from agentrun.schemas.values import JsonObject
+from agentrun.schemas.values import Json, JsonObject
 
 _DEFAULT_WINDOW: Final = 8192
 _LEAST_SERVER_DEFAULT: Final = 4096
@@ -139,6 +139,13 @@ class Ollama(Remote[httpx2.AsyncClient]):
                 message = f"{self.settings.name} {cause}; lower `window`, or choose a smaller model"
                 raise ModelError(message, "fatal") from None
             raise
+
+    async def vectors(self, client: httpx2.AsyncClient, texts: Sequence[str], is_query: bool) -> Json:
+        body = {"model": self.settings.model, "input": list(texts)} | (self.settings.extra_body or {})
+        response = await client.post("/api/embed", json=body)
+        if response.is_error:
+            raise Fault(response.status_code, body_of(response), response.headers)
+        return found.get("embeddings") if isinstance(found := body_of(response), dict) else None
 
     async def _meet(self, client: httpx2.AsyncClient) -> Served:
         """Ask the server about the model, once, and settle the window."""

@@ -1,7 +1,7 @@
 """The provider: it connects, picks an API, sends a request, and adapts to what the server refuses."""
 
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Final
@@ -161,6 +161,24 @@ class OpenAI(Remote[Connection]):
             yield Finish("refusal", "content_filter")
         except NotTheApi as page:
             raise self._not_the_api(str(page), connection.endpoint) from None
+
+    async def vectors(self, connection: Connection, texts: Sequence[str], is_query: bool) -> Json:
+        import openai
+
+        try:
+            reply = await connection.client.embeddings.create(
+                model=connection.address.deployment or self.settings.model,
+                input=list(texts),
+                extra_headers=_headers(connection.endpoint),
+                extra_body=self.settings.extra_body,
+            )
+            return [each.embedding for each in sorted(reply.data, key=lambda each: each.index or 0)]
+        except openai.APIConnectionError as error:
+            raise error.__cause__ or ConnectionError(error.message) from None
+        except openai.APIStatusError as error:
+            raise Fault(error.status_code, error.body, error.response.headers) from None
+        except AttributeError:  # The SDK hands on a body that isn't the API's, such as a web page.
+            return None
 
     def _address(self, url: str | None) -> Address:
         return Address.of(url, quote(self.settings.model, safe=""))

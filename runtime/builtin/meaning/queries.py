@@ -1,17 +1,21 @@
 """What a turn is about, as text to search for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from agentrun.schemas.messages import Data, Text
+from agentrun.schemas.messages import Data, Message, Text
 from agentrun.schemas.request import Request
 from agentrun.schemas.values import Json
 
 
 def queries_of(request: Request) -> list[str]:
+    return queries_in(request.context, request.data)
+
+
+def queries_in(context: Iterable[Message], data: Mapping[str, Json]) -> list[str]:
     """The input, and each instance's. With none, the plan's own text. They stay the same from turn to turn."""
-    opening = [message for message in request.context if message.turn is None]
+    opening = [message for message in context if message.turn is None]
     inputs = [m.data for m in opening if isinstance(m, Data) and m.kind == "input" and m.instance is not None]
-    texts = ("\n".join(_wording(input)) for input in [request.data.get("input"), *inputs])
+    texts = ("\n".join(_wording(input)) for input in [data.get("input"), *inputs])
     if queries := [text for text in texts if text.strip()]:
         return queries
     said = [message for message in opening if isinstance(message, Text)]
