@@ -22,7 +22,16 @@ from agentrun.schemas.validation import about
 from agentrun.schemas.values import MISSING, DataPath, Json, JsonObject, Position, merge, overlap, spell
 
 _KEEPS_NO_SECRET: Final = frozenset(
-    {"std.set", "std.fail", "std.format", "std.render", "std.sleep", "std.ask", "std.group_similar"}
+    {
+        "std.set",
+        "std.fail",
+        "std.format",
+        "std.render",
+        "std.sleep",
+        "std.sql",
+        "std.ask",
+        "std.group_similar",
+    }
 )
 _METHOD_TAKES: Final = {"merge": {"object"}, "assign": {"object"}, "concat": {"array", "string"}}
 

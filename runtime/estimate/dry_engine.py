@@ -36,6 +36,7 @@ _HARMLESS: Final = frozenset(
         "std.read_file",
         "std.render",
         "std.set",
+        "std.sql",
     }
 )
 _MADE_UP: Final = (

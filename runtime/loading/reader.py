@@ -34,6 +34,7 @@ from agentrun.runtime.loading.mcp_tools import (
 )
 from agentrun.runtime.loading.messages import read_context
 from agentrun.runtime.loading.preparing import Preparation, Supplies
+from agentrun.runtime.loading.queries import check_queries
 from agentrun.runtime.loading.source import Source, checked_model
 from agentrun.runtime.loading.templates import check_templates
 from agentrun.runtime.loading.tools import ToolReader
@@ -307,6 +308,7 @@ class PlanReader:
             program.secret_names.update(re.findall(r"[†$]secret\.([\w-]+)", text))
         warn_of_destructive(program, source)
         check_templates(zip(self._call_places, program.calls, strict=True), source)
+        check_queries(zip(self._call_places, program.calls, strict=True), source)
         self._check_offered_tools()
         self._check_loading()
 

@@ -1,5 +1,7 @@
 """How the built-in activities fail. A class's name is the `type` that a catching alternative receives."""
 
+from typing import Literal
+
 from agentrun.schemas.activity import ActivityError
 
 
@@ -7,6 +9,17 @@ class TemplateError(ActivityError):
     """A template is malformed, or names something that it isn't given."""
 
     retryable = False
+
+
+class QueryError(ActivityError):
+    """An SQL query is malformed, doesn't fit its parameters, or was stopped."""
+
+    retryable = False
+
+    def __init__(self, message: str, is_about: Literal["syntax", "name", "data"] = "data") -> None:
+        super().__init__(message)
+        self.is_about = is_about
+        """`check` knows the query's syntax and its parameters' names, but not their data."""
 
 
 class FileError(ActivityError):

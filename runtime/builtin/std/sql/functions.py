@@ -1,0 +1,103 @@
+"""What replaces SQLite's own behaviour where that gives a wrong answer with no error.
+
+SQLite knows the case of ASCII letters only, sorts the "9" of a CSV file after its "10", and adds "1,200" as 1.
+"""
+
+import re
+import sqlite3
+from collections.abc import Callable, Collection
+from decimal import Context, Decimal
+from functools import cache, lru_cache, partial
+from typing import Any, Final
+
+from agentrun.schemas.values import quote
+
+_PLAIN_NUMBER: Final = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d{1,3})?", re.ASCII)
+"""A code such as 007 isn't one. The exponent is as SQLite writes it."""
+_ANY_NUMBER: Final = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?\s*", re.ASCII)
+_EXACT: Final = Context(prec=60)
+
+
+def install(connection: sqlite3.Connection, complain: Callable[[str], None], *, has_windows: bool) -> None:
+    """`complain` is given the reason before a function fails, since sqlite3 drops the exception."""
+    for name, change in (("lower", str.lower), ("upper", str.upper)):
+        connection.create_function(name, 1, partial(_in_case, change), deterministic=True)
+    for count in (2, 3):
+        connection.create_function("like", count, _like, deterministic=True)
+    key = cache(_sort_key)
+    connection.create_collation("by_value", lambda a, b: _compare(key(a), key(b)))
+    connection.create_collation("by_value_then_text", lambda a, b: _compare((key(a), a), (key(b), b)))
+    # An aggregate can't be used over a window, and a window function in Python crashes on an empty frame.
+    if not has_windows:
+        for name, aggregate in (("sum", _Sum), ("avg", _Average)):
+            connection.create_aggregate(name, 1, partial(aggregate, name, complain))  # type: ignore[arg-type]
+
+
+def collation_for(texts: Collection[str]) -> str:
+    """How to compare a column with these distinct texts: by value if most are numbers, but never merging two."""
+    numbers = list(filter(_PLAIN_NUMBER.fullmatch, texts))
+    if not numbers or 2 * len(numbers) < len(texts):
+        return "binary"
+    return "by_value" if len(set(map(Decimal, numbers))) == len(numbers) else "by_value_then_text"
+
+
+def _sort_key(text: str) -> tuple[bool, Decimal | str]:
+    return (True, Decimal(text)) if _PLAIN_NUMBER.fullmatch(text) else (False, text)
+
+
+def _compare(a: tuple[Any, ...], b: tuple[Any, ...]) -> int:
+    return -1 if a < b else int(a != b)
+
+
+def _in_case(change: Callable[[str], str], value: object) -> str | None:
+    return None if value is None else change(str(value))
+
+
+def _like(pattern: object, text: object, escape: object = "") -> bool | None:
+    if pattern is None or text is None or escape is None:
+        return None
+    return bool(_like_pattern(str(pattern), str(escape)).fullmatch(str(text)))
+
+
+@lru_cache(maxsize=1024)
+def _like_pattern(pattern: str, escape: str) -> re.Pattern[str]:
+    parts, letters = [""], iter(pattern)
+    for letter in letters:
+        if letter == escape:
+            parts[-1] += re.escape(next(letters, ""))
+        elif letter == "%":
+            parts.append("")
+        else:
+            parts[-1] += "." if letter == "_" else re.escape(letter)
+    # Atomic groups take each part where it first fits, so many a % can't make the search explode.
+    middle = "".join(f"(?>.*?{part})" for part in parts[1:-1])
+    return re.compile(parts[0] + (f"{middle}.*{parts[-1]}" if parts[1:] else ""), re.IGNORECASE | re.DOTALL)
+
+
+class _Sum:
+    """A sum in decimal, so that 0.1 and 0.2 make 0.3. It skips empty text, and refuses other text that is no number."""
+
+    def __init__(self, name: str, complain: Callable[[str], None]) -> None:
+        self._name, self._complain = name, complain
+        self._total, self._count, self._is_whole = Decimal(), 0, True
+
+    def step(self, value: object) -> None:
+        if value is None or not (text := str(value).strip()):
+            return
+        if not _ANY_NUMBER.fullmatch(text):
+            remedy = "leave out its row, or mend it with replace() or nullif()"
+            self._complain(f"{self._name}() was given {quote(text)}, which isn't a number: {remedy}")
+            raise ValueError(text)
+        self._total = _EXACT.add(self._total, Decimal(text))
+        self._count += 1
+        self._is_whole &= text.lstrip("+-").isdigit()
+
+    def finalize(self) -> int | float | None:
+        if not self._count:
+            return None
+        return int(self._total) if self._is_whole and abs(self._total) < 2**63 else float(self._total)
+
+
+class _Average(_Sum):
+    def finalize(self) -> float | None:
+        return float(_EXACT.divide(self._total, self._count)) if self._count else None
