@@ -1,9 +1,9 @@
 """Ten times the work must take at most twelve times the time or the space."""
 
-from benchmarks.growth import checking, running, storing
+from benchmarks.growth import checking, chunking, running, storing
 from tests.command import Shell
 
 
 def measure(shell: Shell) -> None:
-    for part in (running, storing, checking):
+    for part in (running, storing, checking, chunking):
         part.measure(shell)

@@ -24,6 +24,7 @@ from agentrun.schemas.values import MISSING, DataPath, Json, JsonObject, Positio
 _KEEPS_NO_SECRET: Final = frozenset(
     {
         "std.set",
+        "std.chunk",
         "std.fail",
         "std.format",
         "std.render",

@@ -178,7 +178,8 @@ class Packer:
         except ModelError as error:
             if len(pack) > 1:  # One of them may be to blame.
                 return [packs.Refused("ModelError", str(error))] * len(pack)
-            return [Outcome.failed("ModelError", str(error))]
+            message = f"{error}; {packs.CHUNK_IT}" if error.kind == "too_long" else str(error)
+            return [Outcome.failed("ModelError", message)]
         return [Outcome.failed("TimeoutError", f"no result within {kind.timeout:g} s") for _ in pack]
 
     def _ask_again(self, item: WaitingCall, refused: packs.Refused, size: int) -> None:

@@ -25,6 +25,7 @@ from agentrun.schemas.settings import Limits, ModelSettings
 from agentrun.schemas.tool import Tool
 from agentrun.schemas.values import MISSING, Json, JsonObject, Position, quote, to_json, value_at
 
+CHUNK_IT: Final = "to work on a long text, cut it up with `std.chunk`, and give the chunks to `_each`"
 _NOT_FOR_LATENT_CALLS: Final = frozenset(
     {"data", "error", "input", "meta", "plan", "request", "state", "tool", *IMPLIED}
 )
@@ -119,18 +120,22 @@ async def ask(
     reply = await gateway.ask(request, reader, ids)
     if reply.is_discarded:
         is_final = reply.is_refusal and len(calls) == 1
-        return [Refused("Refused", reply.problem or "", reply.remedy, is_final)] * len(calls)
+        return [Refused("Refused", reply.problem or "", _remedy(reply), is_final)] * len(calls)
     reader.require({"output"})
     if not reply.problem:
         await reader.notify("", reader.properties)
     if reader.problem:
-        return [Refused("BadResult", reply.problem or reader.problem, reply.remedy)] * len(calls)
+        return [Refused("BadResult", reply.problem or reader.problem, _remedy(reply))] * len(calls)
     added = {name: value for name, value in reader.properties.items() if name != "output"} or None
     verdicts = [reader.verdict(key, call, added, reply) for key, call in keyed(calls).items()]
     share = {"tokens": round(reply.usage.tokens / len(calls)), "cost": (reply.usage.cost or 0) / len(calls)}
     for outcome in (verdict for verdict in verdicts if isinstance(verdict, Outcome)):
         outcome.spent, outcome.is_stand_in = share, reply.is_from_fallback
     return verdicts
+
+
+def _remedy(reply: Reply) -> str | None:
+    return f"{reply.remedy}; {CHUNK_IT}" if reply.has_filled_window else reply.remedy
 
 
 _SMALLEST_WINDOW: Final = 2000
@@ -175,7 +180,7 @@ class _PackReader(ReplyValidator):
     ) -> Outcome | Refused:
         if (answer := self.answers.get(key, MISSING)) is MISSING:
             reason = reply.problem or "the reply had no single answer under this Call's key"
-            return Refused("BadResult", reason, reply.remedy)
+            return Refused("BadResult", reason, _remedy(reply))
         output = resolve(self.asked["output"], definitions_of(self.request.schema))
         schema = value_at(output, ("properties", key))
         if call.declining:

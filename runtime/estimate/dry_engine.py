@@ -27,6 +27,7 @@ _TURNS: Final = 3
 _ABOUT_TURNS: Final = f"The agent {{}} takes {_TURNS} turns as long as its first. Its Calls aren't counted."
 _HARMLESS: Final = frozenset(
     {
+        "std.chunk",
         "std.fail",
         "std.format",
         "std.group_similar",

@@ -68,13 +68,17 @@ class Reply:
         return self.is_discarded and not self._has_drafts
 
     @property
+    def has_filled_window(self) -> bool:
+        return self.finish is not None and "context_window" in self.finish.detail
+
+    @property
     def remedy(self) -> str | None:
         """The setting that helps with its problem. This is for people, and a model isn't told it."""
         if self.is_refusal:
             return "reword the request, or set the model's `fallback`"
         if self.finish is None or self.finish.reason != "length":
             return None
-        if "context_window" in self.finish.detail:
+        if self.has_filled_window:
             return (
                 "it filled the context window, so lower `window.tokens`, or give the model a larger `window`"
             )

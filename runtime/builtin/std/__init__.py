@@ -1,12 +1,13 @@
 """The built-in `std.*` activities. Importing this package registers them."""
 
-from agentrun.runtime.builtin.std import documents, files, flow, http, programs, sql, values
+from agentrun.runtime.builtin.std import chunks, documents, files, flow, http, programs, sql, values
 from agentrun.schemas.activity import Activity
 
 Activity.register("std.set", values.set_value)
 Activity.register("std.format", values.format_template)
 Activity.register("std.render", values.render_template)
 Activity.register("std.sql", sql.run_query)
+Activity.register("std.chunk", chunks.chunk)
 Activity.register("std.now", values.now)
 Activity.register("std.http", http.request)
 Activity.register("std.read_file", files.read_file)
