@@ -85,6 +85,7 @@ async def test_a_reply_that_was_cut_never_ends_well(server, connect):
         ([], None),
         ([said(HEAD, "length"), said(None, "stop"), "[DONE]"], Finish("length")),
         ([said(HEAD, "MAX_TOKENS")], Finish("length")),
+        ([said(HEAD, "model_context_window_exceeded")], Finish("length", "model_context_window_exceeded")),
         ([said(TEXT, "stop"), said(None, "error")], Finish("failed", "error")),
         ([said(None, "tool_calls")], Finish("failed", "tool_calls")),
     ]:

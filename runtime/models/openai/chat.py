@@ -118,7 +118,7 @@ class ChatReader:
         if self._refusal or reason in _REFUSALS:
             return Finish("refusal", self._refusal or self._reason, *names)
         if reason in _LIMITS:
-            return Finish("length", "", *names)
+            return Finish("length", reason if "context_window" in reason else "", *names)
         # Some servers enforce a schema by way of a tool, and leave that tool's finish reason.
         if not reason or reason in _NORMAL_ENDS or (reason == "tool_calls" and is_whole("".join(self._text))):
             return Finish("stop", "", *names)
