@@ -12,6 +12,7 @@ NAMES = [
     "cache",
     "context",
     "memory",
+    "search",
     "growth",
     "serve",
     "temporal",

@@ -5,6 +5,7 @@ import pytest
 from agentrun.schemas.registry import by_host
 from tests.bench import Bench
 from tests.command import ROOT, Shell
+from tests.embedding import minilm  # noqa: F401
 
 PROVIDERS = ("OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "OLLAMA_")
 CLOUDS = ("AWS_", "CLOUD_ML_", "CLOUDSDK_")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import agentrun
+from benchmarks.accuracy.asking import Server
 from benchmarks.figures import empty_folder, show
 from tests.embedding import MINILM
 
@@ -25,9 +26,9 @@ _PLAN = {
 }
 
 
-def retrieval(data: Path, seeds: int = 5) -> None:
-    """The files are named by number, so that an intent's name gives nothing away."""
-    by_intent, rows = defaultdict(list), _rows(data / "banking77-test.csv")
+def top_three(server: Server, data: Path, chosen: slice, seeds: int = 5) -> None:
+    """It asks no chat model. The files are named by number, so that an intent's name gives nothing away."""
+    by_intent, rows = defaultdict(list), _rows(data / "banking77-test.csv")[chosen]
     for row in _rows(data / "banking77-train.csv"):
         by_intent[row["intent"]].append(row["text"])
     names = {intent: f"intents/{number}.txt" for number, intent in enumerate(by_intent)}

@@ -1,6 +1,7 @@
 """`std.group_similar`."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Final, TypeAlias
@@ -10,7 +11,6 @@ import anyio.to_thread
 from pydantic import Field
 
 from agentrun.runtime.builtin.meaning.act import embedder_in
-from agentrun.runtime.builtin.meaning.words import indexed_words
 from agentrun.runtime.models.embeddings import Vectors
 from agentrun.schemas.run_context import RunContext
 
@@ -70,7 +70,7 @@ def _by_spelling(texts: Sequence[str], threshold: float) -> Iterator[Link]:
 
 def _trigrams(text: str) -> set[str]:
     plain = "".join(letter for letter in normalize("NFKD", text) if not "\u0300" <= letter <= "\u036f")
-    words, forms = indexed_words(plain.replace(".", "")), _LEGAL_FORMS.split()
+    words, forms = re.findall(r"[^\W_]+", plain.replace(".", "").casefold()), _LEGAL_FORMS.split()
     joined = f" {''.join([word for word in words if word not in forms] or words) or text.strip()} "
     return {joined[at : at + 3] for at in range(max(len(joined) - 2, 1))}
 

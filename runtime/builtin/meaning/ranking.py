@@ -13,7 +13,7 @@ Ranked = TypeVar("Ranked")
 
 UNRELATED: Final = 0.1
 """Below this cosine, only shared words make a text a match."""
-_WEIGHT_OF_WORDS: Final = 0.5
+_WEIGHT_OF_WORDS: Final = 0.8
 
 
 def rarity(texts_with_word: int, texts: int) -> float:
