@@ -88,7 +88,7 @@ FIRMS = [
     ["Müller & Söhne GmbH", "Muller and Sohne"],
     ["Northwind Traders", "North Wind Traders Inc.", "Nortwind Traders"],
     ["Southgate Traders"],
-    ["株式会社山田商事", "山田商事株式会社"],
+    ["株式会社山田商事", "山田商事株式会社", "山田商事"],
     [""],
     ["-"],
 ]

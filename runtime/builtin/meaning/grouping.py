@@ -27,6 +27,7 @@ _LEGAL_FORMS: Final = (
     "nv oy plc pte pty pvt sa sarl sas sl spa srl the"
 )
 """They say nothing of which firm is meant."""
+_UNSPACED_FORMS: Final = re.compile("株式会社|有限会社|股份有限公司|有限公司")
 
 
 async def group_similar(
@@ -70,6 +71,7 @@ def _by_spelling(texts: Sequence[str], threshold: float) -> Iterator[Link]:
 
 def _trigrams(text: str) -> set[str]:
     plain = "".join(letter for letter in normalize("NFKD", text) if not "\u0300" <= letter <= "\u036f")
+    plain = _UNSPACED_FORMS.sub(" ", plain)
     words, forms = re.findall(r"[^\W_]+", plain.replace(".", "").casefold()), _LEGAL_FORMS.split()
     joined = f" {''.join([word for word in words if word not in forms] or words) or text.strip()} "
     return {joined[at : at + 3] for at in range(max(len(joined) - 2, 1))}
