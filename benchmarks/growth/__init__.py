@@ -1,9 +1,9 @@
 """Ten times the work must take at most twelve times the time or the space."""
 
-from benchmarks.growth import checking, chunking, running, storing
+from benchmarks.growth import checking, chunking, reading, running, storing
 from tests.command import Shell
 
 
 def measure(shell: Shell) -> None:
-    for part in (running, storing, checking, chunking):
+    for part in (running, storing, checking, chunking, reading):
         part.measure(shell)

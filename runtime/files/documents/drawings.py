@@ -18,7 +18,7 @@ def read_chart(part: Part, reference: Element) -> str:
             rows.append(["Series", *categories])
         name = " ".join(value.text or "" for value in series.iterfind("{*}tx//{*}v"))
         rows.append([name, *(values.get(index, "") for index in indexes)])
-    return markdown.blocks([*titles, markdown.table(rows)])
+    return markdown.blocks([*titles, markdown.table(rows) or "[A chart, whose values were not read]"])
 
 
 def _points(series: Element, *tags: str) -> dict[int, str]:

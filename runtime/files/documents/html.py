@@ -11,7 +11,7 @@ from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
 from agentrun.runtime.files.documents import markdown
-from agentrun.runtime.files.text import decode, with_line_feeds
+from agentrun.runtime.files.text import decode, refuse_binary, with_line_feeds
 
 _MARKS: Final = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _UNSEEN: Final = ["script", "style", "template", "title", "datalist"]
@@ -34,10 +34,20 @@ _OTHER_BLOCKS: Final = [
 ]
 # A browser shows what follows these, and libxml2 drops it.
 _EARLY_END: Final = re.compile(r"</(body|html)\s*>", re.IGNORECASE)
+_OPTIONS: Final[dict[str, Any]] = {
+    "heading_style": "atx",
+    "bullets": "-",
+    "escape_asterisks": False,
+    "escape_underscores": False,
+    # With no width, this only turns the source's line breaks into spaces.
+    "wrap": True,
+    "wrap_width": None,
+}
 
 
-def read_html(data: bytes) -> str:
+def read_html(data: bytes, name: str) -> str:
     text = _EARLY_END.sub("", _decode(data))
+    refuse_binary(text, name)
     # The element in front keeps Beautiful Soup from warning that the text looks like XML or an address.
     soup = BeautifulSoup(f"<html>{text}", builder=LXMLTreeBuilder(huge_tree=True))
     title = soup.title.get_text() if soup.title and not soup.h1 and not soup.title.find_parent("svg") else ""
@@ -45,7 +55,11 @@ def read_html(data: bytes) -> str:
         tag.clear()
     for tag in soup.find_all(_OTHER_BLOCKS):
         tag.name = "div"
-    converter = _Converter(heading_style="atx", bullets="-", escape_asterisks=False, escape_underscores=False)
+    # Old pages leave these open by the hundred, and the converter recurses. Markdown has no use for them.
+    for tag in reversed(soup.find_all(["font", "span"])):
+        if tag.parent and tag.parent.name == tag.name:
+            tag.unwrap()
+    converter = _Converter(**_OPTIONS)
     return markdown.blocks([markdown.heading(1, title), converter.convert_soup(soup).strip()])
 
 
@@ -68,7 +82,7 @@ class _Converter(MarkdownConverter):
         return str(super().process_tag(node, parent_tags))  # type: ignore[misc]
 
     def convert_img(self, el: Tag, text: str, parent_tags: Any) -> str:
-        return markdown.picture(str(el.get("alt", "")))
+        return markdown.picture(str(el["alt"])) if el.get("alt") else ""
 
     def convert_sup(self, el: Tag, text: str, parent_tags: Any) -> str:
         return f"^{text}" if text[:1].isdigit() else text
@@ -77,7 +91,7 @@ class _Converter(MarkdownConverter):
         kind = str(el.get("type", "")).lower()
         if kind in ("checkbox", "radio"):
             return "[x] " if el.has_attr("checked") else "[ ] "
-        return "" if kind in ("hidden", "password") else f" {el.get('value', '')} "
+        return "" if kind in ("hidden", "password") else f"{el.get('value', '')} "
 
     def _table(self, table: Tag) -> str:
         rows: list[list[Tag]] = [[]]

@@ -5,6 +5,7 @@ from typing import Final
 
 MAX_SPAN: Final = 64
 """The most columns that a merged cell is repeated in, so that a false span can't fill the memory."""
+EMBEDDED: Final = "[An embedded file, which was not read]"
 
 
 def one_line(text: str) -> str:
@@ -29,7 +30,12 @@ def link(text: str, address: str) -> str:
 
 
 def picture(description: str) -> str:
-    return f"[Picture: {one_line(description)}]" if description.strip() else ""
+    return f"[Picture: {one_line(description)}]" if description.strip() else "[Picture]"
+
+
+def has_text(text: str) -> bool:
+    """Whether there is more than pictures."""
+    return any(line.strip() and not line.startswith("[Picture") for line in text.splitlines())
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

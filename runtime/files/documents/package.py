@@ -8,7 +8,7 @@ from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
 
-from agentrun.runtime.files.archives import MAX_UNPACKED_BYTES, check_unpacked_size, unpacks_too_far
+from agentrun.runtime.files.archives import MAX_DOCUMENT_BYTES, Allowance
 
 Element: TypeAlias = etree._Element
 
@@ -29,7 +29,7 @@ class Package:
         self.name = name
         self._archive = archive
         self._members = {member.filename.replace("\\", "/").lower(): member for member in archive.infolist()}
-        self._unpacked = 0
+        self._allowance = Allowance(name, MAX_DOCUMENT_BYTES)
 
     def __contains__(self, path: str) -> bool:
         return path.lower() in self._members
@@ -37,10 +37,7 @@ class Package:
     def read(self, path: str) -> bytes:
         if not (member := self._members.get(path.lower())):
             raise BadZipFile(f"it has no {path}")
-        self._unpacked += member.file_size
-        if self._unpacked > MAX_UNPACKED_BYTES:
-            raise unpacks_too_far(self.name)
-        check_unpacked_size(self._archive, [member], self.name, MAX_UNPACKED_BYTES)
+        self._allowance.admit(self._archive, member)
         return self._archive.read(member)
 
     def xml(self, path: str) -> Element:

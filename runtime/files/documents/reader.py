@@ -56,7 +56,7 @@ def read_pages(file: Path, name: str) -> list[Page]:
             return read_office(file, name)
         from agentrun.runtime.files.documents.html import read_html
 
-        return [Page(None, read_html(read_bytes(file)))]
+        return [Page(None, read_html(read_bytes(file), name))]
 
 
 def _head_of(file: Path) -> bytes:
@@ -84,7 +84,7 @@ def _format_of(file: Path, head: bytes) -> _Format:
 
 
 def _plain_text(file: Path, head: bytes, name: str) -> str:
-    if (b"\0" in head and media_type_of(head)) or head.startswith((b"\x89PNG", b"\xff\xd8\xff")):
+    if b"\0" in head and media_type_of(head):
         hint = "run OCR on it, or give it to a model as an attachment with `std.read_file`"
         raise file_error(name, "this is an image, with no text to read", hint)
     if file.suffix.lower() in (".xlsx", ".xlsm"):

@@ -15,7 +15,7 @@ def report_scans(pages: list[Page], scans: Collection[int], name: str, unit: str
     """The pages, with a note in each that is a scan. Raises PlanError if there are scans and no text at all."""
     if not scans:
         return pages
-    if not any(page.text for page in pages):
+    if not any(markdown.has_text(page.text) for page in pages):
         hint = "run OCR on it, as `ocrmypdf` does for a PDF, or give a PDF to a model with `std.read_file`"
         raise file_error(name, "the file is a scan or pictures, with no text to read", hint)
     where = f"{unit}{'s' if len(scans) > 1 else ''} {some_of(map(str, scans))}"

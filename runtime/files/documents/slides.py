@@ -20,7 +20,7 @@ def read_slides(main: Part) -> list[Page]:
         shapes = sorted(_shapes(slide.root), key=lambda shape: _placeholder(shape) not in _TITLES)
         texts = [text for shape in shapes for text in _contents(slide, shape)]
         pages.append(Page(number, markdown.blocks([*texts, *_notes(slide)])))
-        if not any(text.strip() for text in texts) and next(slide.root.iter("{*}blip"), None) is not None:
+        if not any(map(markdown.has_text, texts)) and next(slide.root.iter("{*}blip"), None) is not None:
             scans.append(number)
     return report_scans(pages, scans, main.package.name, "slide")
 
@@ -45,7 +45,9 @@ def _contents(slide: Part, shape: Element) -> Iterator[str]:
         yield _text(slide, shape, has_bullets=kind in _BULLETED)
     if tag_of(shape) == "pic":
         yield markdown.picture(attribute(find(shape, "*/cNvPr"), "descr"))
-    for graphic in shape.iterfind("{*}graphic/{*}graphicData/*"):
+    for graphic in (
+        graphic for data in shape.iterfind("{*}graphic/{*}graphicData") for graphic in children(data)
+    ):
         match tag_of(graphic):
             case "tbl":
                 yield _table(slide, graphic)
@@ -53,6 +55,8 @@ def _contents(slide: Part, shape: Element) -> Iterator[str]:
                 yield drawings.read_chart(slide, graphic)
             case "relIds":
                 yield drawings.read_diagram(slide, graphic)
+            case "oleObj":
+                yield markdown.EMBEDDED
 
 
 def _text(slide: Part, shape: Element, has_bullets: bool = False) -> str:

@@ -5,6 +5,7 @@ next keep their text. python-docx lists only the elements that it knows, and so 
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Final
 
@@ -25,16 +26,12 @@ _BODY_TEXT: Final = 9
 def read_word(main: Part) -> str:
     document = _Document(main)
     body = _Story(document, main).text(main.root)
-    if not re.sub(r"\[Picture: .*\]", "", body).strip() and _has_pictures(main.root):
+    if body and not markdown.has_text(body):
         hint = "run OCR on them, or save it as a PDF and give that to a model with `std.read_file`"
         raise file_error(main.package.name, "the document has only pictures, and no text", hint)
     return markdown.blocks(
         [*document.margins("header"), body, *document.notes(), *document.margins("footer")]
     )
-
-
-def _has_pictures(root: Element) -> bool:
-    return next(root.iter("{*}blip", "{*}imagedata"), None) is not None
 
 
 class _Document:
@@ -123,7 +120,7 @@ class _Story:
                 return markdown.link(self._inline(element, floating), self._part.target(element))
             case "footnoteReference" | "endnoteReference" | "commentReference":
                 return self._document.cite(tag.removesuffix("Reference"), attribute(element, "id"))
-            case "sym":
+            case "sym" | "symEx":
                 return _symbol(element)
             case "checkBox":
                 return "☒" if _is_on(_first(find(element, "checked"), find(element, "default"))) else "☐"
@@ -138,8 +135,12 @@ class _Story:
                 floating.append(drawings.read_chart(self._part, element))
             case "relIds":
                 floating.append(drawings.read_diagram(self._part, element))
-            case "docPr":
-                floating.append(markdown.picture(attribute(element, "descr")))
+            case "inline" | "anchor" if find(element, "graphic/graphicData/pic") is not None:
+                floating.append(markdown.picture(attribute(find(element, "docPr"), "descr")))
+            case "imagedata":
+                floating.append(markdown.picture(attribute(element, "title")))
+            case "object" if find(element, "OLEObject") is not None:
+                floating.append(markdown.EMBEDDED)
             case "textpath":
                 floating.append(attribute(element, "string"))
             case _:
@@ -167,7 +168,7 @@ class _Story:
         if path.lower().endswith((".html", ".htm", ".xhtml")):
             from agentrun.runtime.files.documents.html import read_html
 
-            return read_html(self._part.package.read(path))
+            return read_html(self._part.package.read(path), self._part.package.name)
         message = f"the document holds another file, {path}, that only Word can convert"
         raise file_error(self._part.package.name, message, "open it in Word and save it again")
 
@@ -211,4 +212,4 @@ def _symbol(element: Element) -> str:
     code = int(attribute(element, "char") or "FFFD", 16)
     if attribute(element, "font") == "Wingdings":
         return _WINGDINGS.get(code & 0xFF, "\ufffd")
-    return chr(code)
+    return "\ufffd" if unicodedata.category(chr(code)) in ("Co", "Cs") else chr(code)

@@ -10,7 +10,9 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+from zipfile import ZipFile
 
+from agentrun.runtime.files.archives import MAX_WORKBOOK_BYTES, Allowance
 from agentrun.runtime.files.tables.columns import Wanted
 from agentrun.runtime.files.tables.headers import SAMPLE, Header, Line, find_header
 from agentrun.runtime.files.tables.number_formats import Number, spell_number
@@ -18,7 +20,7 @@ from agentrun.runtime.files.tables.spelling import Spelling
 from agentrun.runtime.files.tables.table import Table
 from agentrun.runtime.files.text import file_error, reading
 from agentrun.runtime.support.extras import needs_extra
-from agentrun.schemas.errors import some_of
+from agentrun.schemas.errors import PlanError, some_of
 
 if TYPE_CHECKING:
     from agentrun.runtime.files.tables.sheet_layout import Merge, SheetLayout
@@ -73,8 +75,12 @@ def _workbook(path: Path, name: str) -> Iterator[Any]:
     warnings.filterwarnings("ignore", module="openpyxl")
     with reading(path), path.open("rb") as file:
         try:
+            with ZipFile(file) as archive:
+                Allowance(name, MAX_WORKBOOK_BYTES).admit(archive, *archive.infolist())
             with closing(load_workbook(file, read_only=True, data_only=True)) as book:
                 yield book
+        except PlanError:
+            raise
         except Exception as error:  # Damage shows as the error of whichever parser meets it.
             hint = "save it again as `.xlsx` without a password, or as CSV"
             raise file_error(name, f"the workbook can't be read: {error}", hint) from None

@@ -49,6 +49,7 @@ class Canvas(PDFTextDevice):
         self.curves = 0
         self.page_matrix: Matrix = (1, 0, 0, 1, 0, 0)
         self._open: tuple[int, Word] | None = None
+        self._drawn: dict[tuple[str, int], list[Point]] = defaultdict(list)
         self._figures: list[Matrix | None] = []
 
     def begin_page(self, page: Any, ctm: Matrix) -> None:
@@ -98,6 +99,8 @@ class Canvas(PDFTextDevice):
 
     def _add(self, angle: int, glyph: Word) -> None:
         """Glyphs join in the order that they are drawn, so texts that overlap stay apart."""
+        if not glyph.text or self._is_repeat(glyph):
+            return
         if glyph.text.isspace():
             self._open = None
         elif self._open and self._open[0] == angle and _continues(word := self._open[1], glyph):
@@ -107,8 +110,18 @@ class Canvas(PDFTextDevice):
             self.words[angle].append(glyph)
             self._open = angle, glyph
 
+    def _is_repeat(self, glyph: Word) -> bool:
+        """Whether a glyph is drawn over itself, as some programs do for bold."""
+        near, column = min(glyph.size / 10, (glyph.right - glyph.left) / 2, 1), round(glyph.left)
+        for beside in (column, column - 1, column + 1):
+            for left, baseline in self._drawn.get((glyph.text, beside), ()):
+                if abs(baseline - glyph.baseline) < near and abs(left - glyph.left) < near:
+                    return True
+        self._drawn[glyph.text, column].append((glyph.left, glyph.baseline))
+        return False
+
 
 def _continues(word: Word, glyph: Word) -> bool:
     gap = (glyph.left - word.right) / glyph.size
     is_level = abs(glyph.baseline - word.baseline) < 0.15 * word.size
-    return is_level and -0.8 < gap < SPACE and (glyph.left > word.left + 0.08 * word.size or gap > -0.1)
+    return is_level and -0.8 < gap < SPACE

@@ -12,7 +12,7 @@ from agentrun.runtime.files.documents.pdf.canvas import SPACE, Word
 
 _WIDE_GAP: Final = 0.9
 """As a share of the font's size."""
-_MARKER: Final = re.compile(r"[•◦▪‣●○■\u2013*-]|\(?(\d{1,3}(\.\d+)*|[a-zA-Z]|[ivx]+)[.)]|\d{1,2}(\.\d{1,2})+")
+_MARKER: Final = re.compile(r"[•◦▪‣●○■\u2013*-]|\(?(\d{1,3}(\.\d+)*|[a-zA-Z]|[ivx]+)[.)]|\d{1,2}(\.\d{1,2})*")
 _RIGHT_TO_LEFT: Final = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _LEFT_TO_RIGHT_RUN: Final = re.compile(r"[A-Za-zÀ-ɏ\d]+(?:(?:[.,:/@-]|(?<!\d) (?!\d))[A-Za-zÀ-ɏ\d]+)*")
 
@@ -49,15 +49,23 @@ def _phrases(row: list[Word]) -> list[Word]:
     groups = [[row[0]]]
     for word in row[1:]:
         last = groups[-1][-1]
-        if word.text == last.text and word.left - last.left < min(
-            0.1 * word.size, (last.right - last.left) / 2
-        ):
-            continue  # It is drawn twice, to look bold.
-        follows_marker = len(groups) == len(groups[0]) == 1 and _MARKER.fullmatch(last.text)
-        if word.left - last.right > (3 if follows_marker else _WIDE_GAP) * max(word.size, last.size):
+        if word.left - last.right > _WIDE_GAP * max(word.size, last.size):
             groups.append([])
         groups[-1].append(word)
+    if len(groups) == 2 and _is_marker(groups[0], groups[1][0]):
+        groups = [groups[0] + groups[1]]
     return [_joined(group) for group in groups]
+
+
+def _is_marker(words: list[Word], following: Word) -> bool:
+    """Whether the words are the bullet or the number of a list's item, a clause or a heading."""
+    is_near = following.left - words[-1].right < 4 * following.size
+    return (
+        len(words) == 1
+        and is_near
+        and bool(_MARKER.fullmatch(words[0].text))
+        and not following.text[0].isdigit()
+    )
 
 
 def _joined(words: list[Word]) -> Word:

@@ -5,9 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import BinaryIO, Final
 
-from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
+from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError, PDFNoValidXRef
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
+from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import dict_value, int_value, resolve1
 
 from agentrun.runtime.files.documents import markdown
@@ -59,10 +60,19 @@ def read_pdf(file: Path, name: str) -> list[Page]:
     return report_scans([Page(number, text) for number, text in enumerate(texts, 1)], scans, name)
 
 
+class _Reindexed(PDFDocument):
+    """A document whose index of objects is wrong, so that pdfminer must search the file for them."""
+
+    def find_xref(self, parser: PDFParser) -> int:
+        raise PDFNoValidXRef
+
+
 def _open(stream: BinaryIO, name: str) -> tuple[BoundedParser, PDFDocument]:
     parser = BoundedParser(stream, name)
     try:
         document = PDFDocument(parser)
+        if not document.catalog:
+            document = _Reindexed(parser)
     except PDFEncryptionError:
         raise file_error(
             name, "the file is locked with a password", "save a copy without the password"

@@ -10,9 +10,9 @@ from pdfminer.lzw import LZWDecoder
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import PDFStream
 
-from agentrun.runtime.files.archives import MAX_UNPACKED_BYTES, unpacks_too_far
+from agentrun.runtime.files.archives import MAX_DOCUMENT_BYTES, STEP, Allowance
 
-_STEP: Final = 1024 * 1024
+_FLUSHED: Final = b"\0\0\xff\xff"
 
 
 class BoundedParser(PDFParser):
@@ -20,18 +20,11 @@ class BoundedParser(PDFParser):
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         super().__init__(file)
-        self.name = name
-        self.unpacked = 0
+        self.allowance = Allowance(name, MAX_DOCUMENT_BYTES)
         self.broken_streams = 0
 
     def push(self, *objs: Any) -> None:
         super().push(*((at, _Stream(obj, self) if type(obj) is PDFStream else obj) for at, obj in objs))
-
-    def count(self, piece: bytes) -> bytes:
-        self.unpacked += len(piece)
-        if self.unpacked > MAX_UNPACKED_BYTES:
-            raise unpacks_too_far(self.name)
-        return piece
 
 
 class _Stream(PDFStream):
@@ -53,29 +46,31 @@ class _Stream(PDFStream):
                 ]  # pdfminer passes this through, and applies the predictor.
             elif method in pdftypes.LITERALS_LZW_DECODE:
                 for piece in LZWDecoder(BytesIO(data)).run():
-                    self._parser.count(piece)
+                    self._parser.allowance.spend(len(piece))
             elif method in pdftypes.LITERALS_RUNLENGTH_DECODE:
-                for piece in _runs(data):
-                    self._parser.count(piece)
+                self._parser.allowance.spend(sum(_run_lengths(data)))
             data = PDFStream({"Filter": method, "DecodeParms": options}, data).get_data()
         self.data, self.rawdata = data, None
 
     def _inflate(self, data: bytes) -> bytes:
-        # Past the header, and with no checksum, which some writers get wrong.
-        inflater, rest, pieces = zlib.decompressobj(-zlib.MAX_WBITS), data.lstrip(b"\r\n")[2:], []
+        packed = rest = data.lstrip(b"\r\n")
+        inflater, pieces = zlib.decompressobj(), []
         try:
-            while not inflater.eof and (piece := inflater.decompress(rest, _STEP)):
-                pieces.append(self._parser.count(piece))
+            while not inflater.eof and (piece := inflater.decompress(rest, STEP)):
+                self._parser.allowance.spend(len(piece))
+                pieces.append(piece)
                 rest = inflater.unconsumed_tail
+            # Some writers only flush a stream, and never finish it.
+            is_whole = inflater.eof or not packed or packed.rstrip(b"\r\n").endswith(_FLUSHED)
         except zlib.error:
-            self._parser.broken_streams += 1
+            is_whole = False
+        self._parser.broken_streams += not is_whole
         return b"".join(pieces)
 
 
-def _runs(data: bytes) -> Iterator[bytes]:
-    """As many bytes as each run of a run-length encoding stands for."""
+def _run_lengths(data: bytes) -> Iterator[int]:
     at = 0
     while at < len(data) and data[at] != 128:
         is_literal = data[at] < 128
-        yield bytes(data[at] + 1 if is_literal else 257 - data[at])
+        yield data[at] + 1 if is_literal else 257 - data[at]
         at += data[at] + 2 if is_literal else 2

@@ -1,6 +1,7 @@
 """Ruled tables, whose cells pdfplumber finds where the rules cross."""
 
-from bisect import bisect_right
+import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, Final, NamedTuple
@@ -10,13 +11,15 @@ from pdfplumber import table as finder
 
 from agentrun.runtime.files.documents import markdown
 from agentrun.runtime.files.documents.pdf.canvas import Word
-from agentrun.runtime.files.documents.pdf.lines import lines_of
+from agentrun.runtime.files.documents.pdf.lines import Line, lines_of
 
 _TOLERANCE: Final = 3
 """In points, as in pdfplumber's defaults."""
 _MAX_CROSSINGS: Final = 4000
 """More than this is a map or a chart, and the search for cells grows with its square."""
 _MAX_LINES: Final = 4
+"""A cell with this many lines of several columns holds a table of its own."""
+_AMOUNT: Final = re.compile(r"(?:[A-Z]{3})?\W*\d[\d\W]*(?:[A-Z]{3})?")
 
 
 class Table(NamedTuple):
@@ -52,18 +55,32 @@ def take_tables(words: list[Word], rules: list[tuple[Point, Point]]) -> tuple[li
 
 
 def _grid(contents: dict[Rect, list[Word]]) -> list[list[str]]:
-    """The rows of text, or none if lines say it better: the rules may only frame a page, or divide only columns."""
+    """The rows of text, or none if lines say it better: the rules may only frame the page."""
     lefts, tops = (sorted({cell[side] for cell in contents}) for side in (0, 1))
     if len(lefts) < 2 or len(tops) < 2:
         return []
     lines = {cell: lines_of(words) for cell, words in contents.items()}
     if any(sum(len(line.phrases) > 2 for line in inside) >= _MAX_LINES for inside in lines.values()):
         return []
-    grid = [[""] * len(lefts) for _ in tops]
+    columns = {left: index for index, left in enumerate(lefts)}
+    bands: list[list[list[Line]]] = [[[] for _ in lefts] for _ in tops]
     for (left, top, _, bottom), inside in lines.items():
-        for row in range(tops.index(top), bisect_right(tops, bottom - 0.01)):
-            grid[row][lefts.index(left)] = "\n".join(line.text for line in inside)
-    return grid
+        for band in bands[bisect_left(tops, top) : bisect_left(tops, bottom)]:
+            band[columns[left]] = inside
+    return [["\n".join(line.text for line in cell) for cell in row] for band in bands for row in _rows(band)]
+
+
+def _rows(band: list[list[Line]]) -> list[list[list[Line]]]:
+    """The rows between two rules. Invoices often rule only their columns, and then each amount starts a row."""
+    amounts = [cell for cell in band if len(cell) > 1 and all(_AMOUNT.fullmatch(line.text) for line in cell)]
+    starts = [line.main.baseline - line.main.size / 2 for line in max(amounts, key=len, default=[])[1:]]
+    if not starts or sum(len(cell) > len(starts) for cell in band) < 2:
+        return [band]
+    rows: list[list[list[Line]]] = [[[] for _ in band] for _ in range(len(starts) + 1)]
+    for column, cell in enumerate(band):
+        for line in cell:
+            rows[bisect_right(starts, line.main.baseline)][column].append(line)
+    return rows
 
 
 def _grids(rules: list[tuple[Point, Point]]) -> list[list[Rect]]:
