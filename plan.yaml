@@ -1,1 +1,1 @@
-{"input": {"properties": {"files": {"default": ["a.pdf", "b.docx", "c.html", "d.md", "a.pdf", "b.docx", "c.html", "d.md", "a.pdf", "b.docx", "c.html", "d.md", "a.pdf", "b.docx", "c.html", "d.md"]}}}, "plan": [{"_tool": "std.read_document", "_each": "†input.files", "path": "†item", "_outputPath": "†state.texts"}], "return": "†state.texts"}
+{"plan": [{"_tool": "std.read_document", "path": "†secret.KEY"}]}

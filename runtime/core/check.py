@@ -27,6 +27,7 @@ _KEEPS_NO_SECRET: Final = frozenset(
         "std.chunk",
         "std.fail",
         "std.format",
+        "std.read_document",
         "std.render",
         "std.sleep",
         "std.sql",

@@ -145,3 +145,11 @@ def test_a_page_reads_as_a_browser_shows_it(html, expected):
 def test_a_page_is_decoded_by_its_mark_or_its_charset(label, codec, text):
     Path("a.html").write_bytes(f"<meta charset={label}><p>{text}".encode(codec))
     assert read_document("a.html") == text
+
+
+def test_it_takes_no_secret():
+    shell = Shell(Path.cwd())
+    shell.write({"plan.yaml": {"plan": [{"_tool": "std.read_document", "path": "†secret.KEY"}]}})
+    done = shell("check", "plan.yaml", status=None, env={"KEY": "value"})
+    assert done.status
+    assert "`std.read_document` would show it" in done.out + done.err
