@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from operator import attrgetter
 from pathlib import Path
 from typing import Final
 
@@ -13,19 +14,20 @@ from agentrun.runtime.batch.spec import BatchSpec, batch_spec, described, rows_a
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import Driving
 from agentrun.runtime.cli.logs import log_line
-from agentrun.runtime.cli.outcome import EXIT_STATUS, next_steps
+from agentrun.runtime.cli.outcome import EXIT_STATUS, next_steps, tell_unsaved
 from agentrun.runtime.cli.progress import BatchProgress, summary
 from agentrun.runtime.cli.signals import until_stopped
 from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.files.tables.results import Results, open_results
 from agentrun.runtime.files.tables.rows import Row, Rows, includes
 from agentrun.runtime.files.tables.sheets import SEPARATORS
+from agentrun.runtime.files.tables.xlsx import MOST_ROWS, OTHER_FORMATS, is_xlsx
 from agentrun.runtime.journal.entries import RowOutcome
 from agentrun.runtime.launch.prepared import PreparedRun, prepare_run
 from agentrun.runtime.loading.bundle import PlanBundle
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.shapes import keys_of
-from agentrun.schemas.values import JsonObject
+from agentrun.schemas.values import Json, JsonObject
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS: Final = 20_000
 """The garbage collector's threshold. At the default, it takes a fifth of a batch's time."""
@@ -34,6 +36,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS: Final = 20_000
 def start_batch(bundle: PlanBundle, spec: RunSpec, driving: Driving, each: str, head: int | None) -> int:
     _check_targets(spec, driving, each)
     rows, options = rows_for(bundle, spec, each), driving.options()
+    _check_fits(spec, rows, head)
     spec = batch_spec(bundle, spec, options, described(rows, each, head))
     with ExitStack() as stack:
         results = _open_results(bundle, spec, stack)
@@ -82,6 +85,13 @@ def _check_targets(spec: RunSpec, driving: Driving, source: str) -> None:
             raise PlanError(Problem(cause, f"give {flag} another name or folder", str(target)))
 
 
+def _check_fits(spec: RunSpec, rows: Rows, head: int | None) -> None:
+    total = min((count for count in (rows.total, head) if count is not None), default=0)
+    if spec.out and is_xlsx(spec.out) and total >= MOST_ROWS:
+        cause = f"there are {total:,} rows, and a sheet holds {MOST_ROWS - 1:,} under its header"
+        raise PlanError(Problem(cause, OTHER_FORMATS, spec.out))
+
+
 def _partial(file: Path) -> Path:
     """Where the results go of a batch that stops early and has no store."""
     return file.parent / f"{file.stem}.partial{file.suffix}"
@@ -89,7 +99,8 @@ def _partial(file: Path) -> Path:
 
 def _open_results(bundle: PlanBundle, spec: RunSpec, stack: ExitStack) -> Results:
     target = Path(spec.out) if spec.out else streams.results()
-    return stack.enter_context(open_results(target, BatchSpec.of(spec).columns, _output_keys(bundle)))
+    columns = BatchSpec.of(spec).columns
+    return stack.enter_context(open_results(target, columns, _output_keys(bundle), streams.results()))
 
 
 def _output_keys(bundle: PlanBundle) -> list[str]:
@@ -109,7 +120,7 @@ def _engine_for(spec: RunSpec) -> RunRows:
 
 def _drive(prepared: PreparedRun, rows: Rows | None, results: Results, driving: Driving) -> Batch:
     progress = BatchProgress(driving)
-    is_table = Path(prepared.spec.out or "").suffix.lower() in SEPARATORS
+    input_of = _input_for(Path(prepared.spec.out or ""))
     shares_terminal = not prepared.spec.out and streams.results().isatty()
 
     def write(instance: str, row: Row, outcome: RowOutcome) -> None:
@@ -117,9 +128,7 @@ def _drive(prepared: PreparedRun, rows: Rows | None, results: Results, driving: 
             gc.freeze()  # By now the model's SDK is imported, and no request should wait while that is searched.
         if shares_terminal:
             progress.make_way()
-        results.write(
-            {"instance": instance, "input": row.record if is_table else row.tidied} | _brief(outcome)
-        )
+        results.write({"instance": instance, "input": input_of(row)} | _brief(outcome))
 
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, 3, 3)
     batch = Batch(progress.watching(prepared), rows, write)
@@ -129,6 +138,20 @@ def _drive(prepared: PreparedRun, rows: Rows | None, results: Results, driving: 
         keeps_part = prepared.journal is None and batch.tally.ended
         results.file = _partial(file) if keeps_part else None
     return batch
+
+
+def _input_for(out: Path) -> Callable[[Row], Json]:
+    """How a row is shown beside its result. A table keeps the input's own headers."""
+    if is_xlsx(out):
+        return _with_numbers
+    return attrgetter("record" if out.suffix.lower() in SEPARATORS else "tidied")
+
+
+def _with_numbers(row: Row) -> Json:
+    """A row's cells as they were written, but for those that the schema read as numbers or booleans."""
+    read = {header: row.input.get(name) for header, name in row.names.items()}
+    numbers = {header: value for header, value in read.items() if isinstance(value, int | float)}
+    return row.record | numbers if numbers else row.record
 
 
 def _brief(outcome: RowOutcome) -> JsonObject:
@@ -155,7 +178,8 @@ def _report(batch: Batch, results: Results, driving: Driving) -> int:
         )
     for line in _closing_lines(batch, results, driving):
         log_line(driving, "", line)
-    return EXIT_STATUS[result.status]
+    tell_unsaved(results.problems)
+    return EXIT_STATUS["failed" if results.problems and result.status == "done" else result.status]
 
 
 def _closing_lines(batch: Batch, results: Results, driving: Driving) -> Iterator[str]:

@@ -11,6 +11,7 @@ from agentrun.runtime.cli.flags import Driving
 from agentrun.runtime.cli.logs import log_line
 from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.files.atomic import check_writable, write_atomically
+from agentrun.runtime.files.tables.xlsx import check_extra, is_xlsx
 from agentrun.runtime.journal.store import default_store
 from agentrun.runtime.launch.prepared import PreparedRun
 from agentrun.runtime.support.shells import shell_word
@@ -26,6 +27,7 @@ _LONGEST_PARAMS: Final = 2000
 
 def check_can_write(spec: RunSpec) -> None:
     if spec.out:
+        check_extra(spec.out)
         check_can_write_to(Path(spec.out))
 
 
@@ -56,14 +58,30 @@ def report(result: Result[Any], prepared: PreparedRun, driving: Driving) -> int:
 
 
 def _save(output: Json, file: str) -> bool:
-    text = to_text(output)
     try:
-        write_atomically(Path(file), (text if text.endswith("\n") else f"{text}\n").encode(errors="replace"))
+        write_atomically(Path(file), _encoded(output, file))
     except OSError as error:
-        cause = f"the result can't be written, so it is printed: {error.strerror}"
-        streams.tell_problems([Problem(cause, file=file)])
-        return False
-    return True
+        tell_unsaved([Problem(str(error.strerror), file=file)])
+    except PlanError as error:
+        tell_unsaved(error.problems)
+    else:
+        return True
+    return False
+
+
+def _encoded(output: Json, file: str) -> bytes:
+    if is_xlsx(file):
+        from agentrun.runtime.files.formats import encode_data
+
+        return encode_data(output, file)
+    text = to_text(output)
+    return (text if text.endswith("\n") else f"{text}\n").encode(errors="replace")
+
+
+def tell_unsaved(problems: Sequence[Problem]) -> None:
+    for problem in problems:
+        cause = f"the result can't be written, so it is printed: {problem.message}"
+        streams.tell_problems([Problem(cause, problem.hint, problem.file)])
 
 
 def next_steps(run: str, status: str, waiting: Sequence[Question], driving: Driving) -> Iterator[str]:

@@ -8,11 +8,12 @@ from agentrun.runtime.files.json import parse_json
 from agentrun.runtime.files.tables.columns import Wanted
 from agentrun.runtime.files.tables.rows import JSON_LINES, WORKBOOKS, read_rows
 from agentrun.runtime.files.tables.sheets import SEPARATORS, write_sheet
+from agentrun.runtime.files.tables.xlsx import Sheet, is_xlsx, write_workbook
 from agentrun.runtime.files.text import file_error, read_text
 from agentrun.runtime.files.yaml import dump_yaml, parse_yaml
 from agentrun.schemas.values import Json, quote, to_json
 
-_UNWRITABLE = (*WORKBOOKS, ".xls", ".ods", ".toml", ".xml", ".ini", ".pdf", ".docx", ".parquet")
+_UNWRITABLE = (".xlsm", ".xls", ".ods", ".toml", ".xml", ".ini", ".pdf", ".docx", ".parquet")
 
 
 def read_data(path: Path, name: str) -> Json:
@@ -51,8 +52,12 @@ def encode_data(value: Json, name: str) -> bytes:
     items = value if isinstance(value, list) else [value]
     if suffix in _UNWRITABLE:
         raise file_error(
-            name, f"data can't be written as `{suffix}`", "use `.json`, `.jsonl`, `.yaml` or `.csv`"
+            name, f"data can't be written as `{suffix}`", "use `.json`, `.jsonl`, `.yaml`, `.csv` or `.xlsx`"
         )
+    if is_xlsx(name):
+        workbook = io.BytesIO()
+        write_workbook(workbook, _sheets(value, name), name)
+        return workbook.getvalue()
     if suffix in SEPARATORS:
         sheet = io.BytesIO()
         write_sheet(sheet, _grid(items, name), SEPARATORS[suffix])
@@ -62,6 +67,18 @@ def encode_data(value: Json, name: str) -> bytes:
     if suffix in (".yaml", ".yml"):
         return dump_yaml(value).encode()
     return f"{json.dumps(value, ensure_ascii=False, indent=2)}\n".encode()
+
+
+def _sheets(value: Json, name: str) -> list[Sheet]:
+    """A sheet for each key of an object that holds only lists of objects, or else one sheet."""
+    if isinstance(value, dict) and value and all(map(_is_table, value.values())):
+        return [Sheet(_grid(rows, name), title) for title, rows in value.items()]
+    items = value if isinstance(value, list) else [value]
+    return [Sheet(_grid(items, name), has_header=_is_table(items))]
+
+
+def _is_table(value: Json) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
 def _grid(items: list[Json], name: str) -> list[list[Json]]:

@@ -40,6 +40,7 @@ from agentrun.runtime.loading.templates import check_templates
 from agentrun.runtime.loading.tools import ToolReader
 from agentrun.runtime.loading.unresolved import warn_of_unresolved
 from agentrun.runtime.loading.versions import with_versions_as_written
+from agentrun.runtime.loading.workbooks import check_workbooks
 from agentrun.schemas.act import Act
 from agentrun.schemas.act import registrations_of as registrations_of_act
 from agentrun.schemas.conversion import to_plain
@@ -307,8 +308,9 @@ class PlanReader:
         for _, text in strings_in([server.model_dump() for server in program.file.mcp.values()]):
             program.secret_names.update(re.findall(r"[†$]secret\.([\w-]+)", text))
         warn_of_destructive(program, source)
-        check_templates(zip(self._call_places, program.calls, strict=True), source)
-        check_queries(zip(self._call_places, program.calls, strict=True), source)
+        placed_calls = list(zip(self._call_places, program.calls, strict=True))
+        for check in (check_templates, check_queries, check_workbooks):
+            check(placed_calls, source)
         self._check_offered_tools()
         self._check_loading()
 

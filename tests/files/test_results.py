@@ -70,7 +70,7 @@ def test_the_target_is_replaced_only_by_a_finished_file(tmp_path):
     assert json.loads(path.read_text()) == {"output": 2}
 
 
-@pytest.mark.parametrize(("name", "said"), [(".", "folder"), ("out.xlsx", "workbook")])
+@pytest.mark.parametrize(("name", "said"), [(".", "folder"), ("out.ods", "workbook")])
 def test_a_target_that_cannot_be_written_is_refused_before_any_work(tmp_path, name, said):
     with pytest.raises(PlanError, match=said), open_results(tmp_path / name):
         pytest.fail("the block ran")

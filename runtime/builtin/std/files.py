@@ -12,6 +12,7 @@ from agentrun.runtime.builtin.std.places import Fence, in_working_folder
 from agentrun.runtime.files.atomic import write_atomically
 from agentrun.runtime.files.attachments import data_url, from_data_url
 from agentrun.runtime.files.globs import files_matching, split_pattern
+from agentrun.runtime.files.tables.xlsx import is_xlsx
 from agentrun.runtime.files.text import read_bytes, read_text, spell_size
 from agentrun.schemas.errors import PlanError
 from agentrun.schemas.values import MAX_VALUE_BYTES
@@ -42,7 +43,7 @@ def read_file(path: str, parse: bool = False) -> Any:
 def write_file(path: str, content: Any) -> str:
     """Create or replace a file in the working directory, and give its path. Missing folders are made.
 
-    Text is written as it is. Data is written in the extension's format: .json, .jsonl, .yaml, .csv or .tsv.
+    Text is written as it is. Data is written in the extension's format: .json, .jsonl, .yaml, .csv, .tsv or .xlsx.
     """
     with _using(path, "written") as file:
         if path.endswith(("/", "\\")):
@@ -86,9 +87,12 @@ def _using(path: str, done: str) -> Iterator[Path]:
 
 
 def _encode(content: Any, path: str) -> bytes:
-    if not isinstance(content, str):
-        from agentrun.runtime.files.formats import encode_data
+    if isinstance(content, str):
+        attachment = None if Path(path).suffix.lower() in _TEXT_SUFFIXES else from_data_url(content)
+        if attachment is not None:
+            return attachment
+        if not is_xlsx(path):
+            return content.encode()
+    from agentrun.runtime.files.formats import encode_data
 
-        return encode_data(content, path)
-    attachment = None if Path(path).suffix.lower() in _TEXT_SUFFIXES else from_data_url(content)
-    return content.encode() if attachment is None else attachment
+    return encode_data(content, path)

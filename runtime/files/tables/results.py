@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -11,7 +11,9 @@ from typing import BinaryIO
 from agentrun.runtime.files.atomic import check_writable, replacing
 from agentrun.runtime.files.tables.columns import unused
 from agentrun.runtime.files.tables.sheets import SEPARATORS, write_sheet
+from agentrun.runtime.files.tables.xlsx import Sheet, check_extra, is_xlsx, write_workbook
 from agentrun.runtime.files.text import file_error
+from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.values import Json, JsonObject, to_json, to_text
 
 
@@ -22,6 +24,8 @@ class Results:
         self._stream = stream
         self.file = file
         """The file that the results replace when they are closed. If this is set to None, they are dropped."""
+        self.problems: Sequence[Problem] = ()
+        """Why the results went to the fallback, if they did."""
 
     def write(self, line: JsonObject) -> None:
         self._stream.write(to_json(line).encode(errors="backslashreplace") + b"\n")
@@ -30,12 +34,16 @@ class Results:
 
 @contextmanager
 def open_results(
-    target: Path | BinaryIO, columns: Iterable[str] = (), outputs: Iterable[str] = ()
+    target: Path | BinaryIO,
+    columns: Iterable[str] = (),
+    outputs: Iterable[str] = (),
+    fallback: BinaryIO | None = None,
 ) -> Iterator[Results]:
     """Write to a stream, or replace a file when the block ends. After an exception the file is as it was.
 
     A table starts with the input's `columns` and the keys in `outputs`, and gains any others that turn up.
     A file that can't be written raises PlanError at once, and a later fault OSError.
+    Results that don't fit in a workbook go to `fallback` as JSON Lines, so that none is lost.
     """
     if not isinstance(target, Path):
         yield Results(target)
@@ -46,13 +54,23 @@ def open_results(
             stream = stack.enter_context(target.open("wb") if is_device else _spool_beside(target))
         yield (results := Results(stream, None if is_device else target))
         if results.file:
-            _publish(stream, results.file, columns, outputs)
+            try:
+                _publish(stream, results.file, columns, outputs)
+            except PlanError as error:
+                if fallback is None:
+                    raise
+                stream.seek(0)
+                shutil.copyfileobj(stream, fallback)
+                fallback.flush()
+                results.file, results.problems = None, error.problems
 
 
 @contextmanager
 def _preparing(target: Path) -> Iterator[None]:
-    if target.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise file_error(target, "results can't be written as a workbook", "name a `.csv` or `.jsonl` file")
+    if (suffix := target.suffix.lower()) in (".xls", ".xlsm", ".ods"):
+        hint = "name an `.xlsx`, `.csv` or `.jsonl` file"
+        raise file_error(target, f"results can't be written as a `{suffix}` workbook", hint)
+    check_extra(target)
     try:
         yield
     except OSError as error:
@@ -73,8 +91,11 @@ def _spool_beside(target: Path) -> BinaryIO:
 
 def _publish(spool: BinaryIO, target: Path, columns: Iterable[str], outputs: Iterable[str]) -> None:
     with replacing(target) as file:
+        table = _table(spool, dict.fromkeys(columns), dict.fromkeys(outputs))
         if separator := SEPARATORS.get(target.suffix.lower()):
-            write_sheet(file, _table(spool, dict.fromkeys(columns), dict.fromkeys(outputs)), separator)
+            write_sheet(file, table, separator)
+        elif is_xlsx(target):
+            write_workbook(file, [Sheet(table, "Results")], target)
         else:
             spool.seek(0)
             shutil.copyfileobj(spool, file)

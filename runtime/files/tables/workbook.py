@@ -14,6 +14,7 @@ from zipfile import ZipFile
 
 from agentrun.runtime.files.archives import MAX_WORKBOOK_BYTES, Allowance
 from agentrun.runtime.files.tables.columns import Wanted
+from agentrun.runtime.files.tables.escapes import unescape
 from agentrun.runtime.files.tables.headers import SAMPLE, Header, Line, find_header
 from agentrun.runtime.files.tables.number_formats import Number, spell_number
 from agentrun.runtime.files.tables.spelling import Spelling
@@ -149,4 +150,4 @@ def _read(cell: Any) -> _Cell:
         case timedelta():
             minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
             return _Cell(f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}")
-    return _Cell(str(value).replace("_x000D_", ""), is_error=cell.data_type == "e")
+    return _Cell(unescape(str(value)), is_error=cell.data_type == "e")
