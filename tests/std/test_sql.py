@@ -76,6 +76,8 @@ def run(query, **keys):
         ("select n from sheet where n > 10 order by n", ["12.50", "100"]),
         ("select id from sheet where n = 12.5", ["3"]),
         ("select avg(n) from sheet", [40.5]),
+        ("select avg((n)) over () from sheet limit 1", [40.5]),
+        ("select sum(sum(distinct id)) over () from sheet", [10]),
         ("select count(*) from blank", [1]),
         ("select sum(total) from none where vendor = 'a'", [None]),
         ('select coalesce(n."due on", vendor) from bills b left join none n on n.id = b.id', ["a", "b", "a"]),
@@ -94,6 +96,7 @@ def test_a_column_has_the_right_values_and_types(query, expected):
 
 def test_columns_are_named_as_the_rows_or_the_query_name_them():
     assert run("select * from twins left join none")["rows"] == [{"a": 1, "A": 2}]
+    assert run("select sum(id) over () from bills limit 1")["rows"] == [{"sum(id) over ()": 6}]
     assert run('select max("Net total") from bills')["rows"] == [{'max("Net total")': 3}]
 
 
@@ -115,7 +118,8 @@ def test_columns_are_named_as_the_rows_or_the_query_name_them():
         ("select a from twins", "keys `a` and `A`"),
         ("select * from bills join sheet on bills.id = sheet.id", "2 columns named `id`"),
         ("select id from bills, sheet", "`table.id`"),
-        ("select sum(vendor) from bills", 'sum() was given "a"'),
+        ("select sum(vendor) from bills", 'was given "a"'),
+        ("select sum(vendor) over () from bills", 'was given "a"'),
         ("select 1e999 as big", "`big` in row 1 of the query's result is infinite"),
         ("select x'00'", "hex()"),
         ("select 1; select 2", "several statements"),
@@ -130,6 +134,14 @@ def test_a_mistake_is_named(query, said):
     error = run(query)["error"]
     assert error["type"] == "QueryError"
     assert said in error["message"]
+
+
+def test_a_subquery_for_each_row_does_not_scan_its_table(monkeypatch):
+    monkeypatch.setattr(limits, "SECONDS", -1)  # So the query is stopped at the first check.
+    monkeypatch.setattr(limits, "STEPS_BETWEEN_CHECKS", 100_000)
+    monkeypatch.setitem(VALUES, "many", [{"id": number} for number in range(1000)])
+    query = "select count(*) n from many a where exists (select 1 from many b where a.id + 1 = b.id)"
+    assert run(query) == {"rows": [{"n": 999}]}
 
 
 def test_time_is_bounded(monkeypatch):

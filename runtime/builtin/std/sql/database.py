@@ -11,6 +11,7 @@ from typing import Final
 
 from agentrun.runtime.builtin.std.errors import QueryError, TooLarge
 from agentrun.runtime.builtin.std.sql import functions, limits
+from agentrun.runtime.builtin.std.sql.indexes import add_indexes
 from agentrun.runtime.builtin.std.sql.messages import explained
 from agentrun.runtime.builtin.std.sql.origins import declared_types
 from agentrun.runtime.builtin.std.sql.tables import NO_COLUMN, TWIN, Codec, Table, is_table
@@ -82,7 +83,7 @@ class _Database:
         connection = self._connection
         connection.execute("pragma temp_store = memory")
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
-        functions.install(connection, self._complain, has_windows="over" in map(word, self._tokens))
+        functions.install(connection, self._tokens, self._complain)
         # The first use of each declares a table, which the authorizer would take for a write.
         connection.execute("select 1 from json_each('[]'), json_tree('[]')").close()
         for table in self._tables:
@@ -154,15 +155,19 @@ class _Database:
         for table in self._tables:
             if not table.is_empty:
                 connection.executemany(table.insertion(), zip(*table.columns, strict=True))
+        add_indexes(connection, self._tokens, self._bound, self._tables)
         watch = limits.Watch(is_over)
         connection.set_authorizer(limits.authorize)
         connection.set_progress_handler(lambda: self._must_stop(watch), limits.STEPS_BETWEEN_CHECKS)
-        # As it was written, since a column with no alias is named by its text.
-        return list(self._rows(connection.execute("".join(self._tokens), self._bound), declared))
+        # With its own quotes, since a column with no alias is named by its text.
+        cursor = connection.execute(functions.with_sums_checked(self._tokens), self._bound)
+        return list(self._rows(cursor, declared))
 
     def _rows(self, cursor: sqlite3.Cursor, declared: Mapping[int, str]) -> Iterator[JsonObject]:
         names = {
-            at: each[0].rstrip(TWIN) for at, each in enumerate(cursor.description) if each[0] != NO_COLUMN
+            at: functions.as_written(each[0]).rstrip(TWIN)
+            for at, each in enumerate(cursor.description)
+            if each[0] != NO_COLUMN
         }
         for name, count in Counter(names.values()).items():
             if count > 1:

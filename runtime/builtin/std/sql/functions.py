@@ -10,15 +10,18 @@ from decimal import Context, Decimal
 from functools import cache, lru_cache, partial
 from typing import Any, Final
 
+from agentrun.runtime.builtin.std.sql.tokens import word
 from agentrun.schemas.values import quote
 
 _PLAIN_NUMBER: Final = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d{1,3})?", re.ASCII)
 """A code such as 007 isn't one. The exponent is as SQLite writes it."""
 _ANY_NUMBER: Final = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?\s*", re.ASCII)
 _EXACT: Final = Context(prec=60)
+_CHECK_STARTS: Final = "`(addend)`("
+_CHECK_ENDS: Final = "/*addend*/)"
 
 
-def install(connection: sqlite3.Connection, complain: Callable[[str], None], *, has_windows: bool) -> None:
+def install(connection: sqlite3.Connection, tokens: list[str], complain: Callable[[str], None]) -> None:
     """`complain` is given the reason before a function fails, since sqlite3 drops the exception."""
     for name, change in (("lower", str.lower), ("upper", str.upper)):
         connection.create_function(name, 1, partial(_in_case, change), deterministic=True)
@@ -27,10 +30,37 @@ def install(connection: sqlite3.Connection, complain: Callable[[str], None], *, 
     key = cache(_sort_key)
     connection.create_collation("by_value", lambda a, b: _compare(key(a), key(b)))
     connection.create_collation("by_value_then_text", lambda a, b: _compare((key(a), a), (key(b), b)))
+    addend = partial(_addend, complain)
     # An aggregate can't be used over a window, and a window function in Python crashes on an empty frame.
-    if not has_windows:
-        for name, aggregate in (("sum", _Sum), ("avg", _Average)):
-            connection.create_aggregate(name, 1, partial(aggregate, name, complain))  # type: ignore[arg-type]
+    if _has_windows(tokens):
+        connection.create_function("(addend)", 1, addend, deterministic=True)
+    else:
+        for name, aggregate in _SUMS.items():
+            connection.create_aggregate(name, 1, partial(aggregate, addend))  # type: ignore[arg-type]
+
+
+def with_sums_checked(tokens: list[str]) -> str:
+    """The query's text. Where it uses SQLite's own sum and avg, their arguments go through `_addend`."""
+    if not _has_windows(tokens):
+        return "".join(tokens)
+    pieces, words, is_sum = list(tokens), ["", *map(word, tokens), ""], []
+    for at, token in enumerate(tokens):
+        if word(token) == "(":
+            is_sum.append(words[at] in _SUMS)
+            if is_sum[-1]:
+                pieces[at + (words[at + 2] in ("distinct", "all"))] += _CHECK_STARTS
+        elif word(token) == ")" and is_sum.pop():
+            pieces[at] = _CHECK_ENDS + token
+    return "".join(pieces)
+
+
+def as_written(name: str) -> str:
+    """The name of a column that has no alias, without what `with_sums_checked` put in its text."""
+    return name.replace(_CHECK_STARTS, "").replace(_CHECK_ENDS, "")
+
+
+def _has_windows(tokens: list[str]) -> bool:
+    return "over" in map(word, tokens)
 
 
 def collation_for(texts: Collection[str]) -> str:
@@ -74,20 +104,27 @@ def _like_pattern(pattern: str, escape: str) -> re.Pattern[str]:
     return re.compile(parts[0] + (f"{middle}.*{parts[-1]}" if parts[1:] else ""), re.IGNORECASE | re.DOTALL)
 
 
-class _Sum:
-    """A sum in decimal, so that 0.1 and 0.2 make 0.3. It skips empty text, and refuses other text that is no number."""
+def _addend(complain: Callable[[str], None], value: object) -> str | None:
+    """A number's text, or None for a blank. Anything else fails the query."""
+    if value is None or not (text := str(value).strip()):
+        return None
+    if not _ANY_NUMBER.fullmatch(text):
+        remedy = "leave out its row, or mend it with replace() or nullif()"
+        complain(f"sum() or avg() was given {quote(text)}, which isn't a number: {remedy}")
+        raise ValueError(text)
+    return text
 
-    def __init__(self, name: str, complain: Callable[[str], None]) -> None:
-        self._name, self._complain = name, complain
+
+class _Sum:
+    """A sum in decimal, so that 0.1 and 0.2 make 0.3."""
+
+    def __init__(self, addend: Callable[[object], str | None]) -> None:
+        self._addend = addend
         self._total, self._count, self._is_whole = Decimal(), 0, True
 
     def step(self, value: object) -> None:
-        if value is None or not (text := str(value).strip()):
+        if (text := self._addend(value)) is None:
             return
-        if not _ANY_NUMBER.fullmatch(text):
-            remedy = "leave out its row, or mend it with replace() or nullif()"
-            self._complain(f"{self._name}() was given {quote(text)}, which isn't a number: {remedy}")
-            raise ValueError(text)
         self._total = _EXACT.add(self._total, Decimal(text))
         self._count += 1
         self._is_whole &= text.lstrip("+-").isdigit()
@@ -101,3 +138,6 @@ class _Sum:
 class _Average(_Sum):
     def finalize(self) -> float | None:
         return float(_EXACT.divide(self._total, self._count)) if self._count else None
+
+
+_SUMS: Final = {"sum": _Sum, "avg": _Average}

@@ -19,6 +19,7 @@ _READING: Final = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RE
 _UNSAFE_FUNCTIONS: Final = ("load_extension", "fts3_tokenizer")
 _SECONDS_BETWEEN_MEASURES: Final = 0.01
 _USUAL_CAUSE: Final = "look for a join with no condition, or a recursion with no end"
+_SLOW_JOIN: Final = "To join numbers with a column of text, write cast(number as text)"
 
 
 def authorize(action: int, _: str | None, function: str | None, *__: str | None) -> int:
@@ -41,7 +42,7 @@ class Watch:
         if self._is_over.is_set():
             return "the query was cancelled"
         if (now := time.thread_time()) - self._started > SECONDS:
-            return f"the query was stopped after {SECONDS} seconds: {_USUAL_CAUSE}"
+            return f"the query was stopped after {SECONDS} seconds: {_USUAL_CAUSE}. {_SLOW_JOIN}"
         if now - self._measured > _SECONDS_BETWEEN_MEASURES:
             self._measured = now
             if _memory_in_use() - self._memory > MEMORY:
