@@ -7,11 +7,12 @@ import agentrun
 from benchmarks.figures import medians, show
 from tests.command import Shell
 
-ROWS = 5000
+ROWS = 2000
 QUERIES = {
     "filtered and sorted": "select * from bills where total >= 0 order by total desc",
     "joined": "select bills.id, town from bills left join vendors on vendor = vendors.id",
-    "joined with a CSV file's": "select bills.id, town from bills left join sheet on vendor = sheet.id",
+    "joined with a CSV file's": "select bills.id, town from bills join sheet on vendor = sheet.id",
+    "left-joined with a CSV's": "select town from bills left join sheet on cast(vendor as text) = sheet.id",
     "grouped": "select vendor, sum(total) as total from bills group by vendor",
     "looked up one by one": "select id from bills where exists (select 1 from vendors where id = vendor)",
 }

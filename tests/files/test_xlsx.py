@@ -121,9 +121,9 @@ def test_a_result_that_does_not_fit_is_printed(shell, words):
 def test_a_resume_writes_the_workbook(shell):
     read = {"_tool": "std.read_file", "path": "†input.file", "parse": True, "_outputPath": "†state.n"}
     shell.write({"plan.yaml": {"plan": [read], "return": "†state.n"}, "rows.csv": "file\na\nb\n", "a": "1"})
-    shell("plan.yaml", "--each", "rows.csv", "-o", "out.xlsx", status=1)
+    failed = shell("plan.yaml", "--each", "rows.csv", "-o", "out.xlsx", status=1)
     shell.write({"b": "2"})
-    shell("resume", "last")
+    shell("resume", failed.err.split()[-1])
     assert values() == [["file", "output", "error"], ["a", 1, None], ["b", 2, None]]
 
 
