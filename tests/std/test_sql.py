@@ -18,6 +18,7 @@ SHEET = [{"id": "1", "n": "9"}, {"id": "2", "n": "100"}, {"id": "3", "n": "12.50
 MIXED = [True, 1, 0, False, "1", 1.5, None, [1], "[1]", {"a": [True]}, 10**30, str(10**30), 2**63 - 1, "a\0b"]
 VALUES = {"bills": BILLS, "sheet": SHEET, "mixed": [{"v": v} for v in MIXED], "none": [], "nil": []}
 VALUES |= {"ids": [1, 3], "yes": True, "name": "a' or 1 --", "twins": [{"a": 1, "A": 2}], "blank": [{}]}
+VALUES["prices"] = [{"price": "1,200"}, {"price": "30"}]
 ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n)"
 
 
@@ -76,6 +77,8 @@ def run(query, **keys):
         ("select n from sheet where n > 10 order by n", ["12.50", "100"]),
         ("select id from sheet where n = 12.5", ["3"]),
         ("select avg(n) from sheet", [40.5]),
+        ("select id from sheet s where s.n <= 12.5", ["1", "3"]),
+        ("select id from bills where code between :yes and 8", [1]),
         ("select avg((n)) over () from sheet limit 1", [40.5]),
         ("select sum(sum(distinct id)) over () from sheet", [10]),
         ("select count(*) from blank", [1]),
@@ -97,6 +100,7 @@ def test_a_column_has_the_right_values_and_types(query, expected):
 def test_columns_are_named_as_the_rows_or_the_query_name_them():
     assert run("select * from twins left join none")["rows"] == [{"a": 1, "A": 2}]
     assert run("select sum(id) over () from bills limit 1")["rows"] == [{"sum(id) over ()": 6}]
+    assert run("select b.id > 2 from bills b limit 1")["rows"] == [{"b.id > 2": 0}]
     assert run('select max("Net total") from bills')["rows"] == [{'max("Net total")': 3}]
 
 
@@ -120,6 +124,7 @@ def test_columns_are_named_as_the_rows_or_the_query_name_them():
         ("select id from bills, sheet", "`table.id`"),
         ("select sum(vendor) from bills", 'was given "a"'),
         ("select sum(vendor) over () from bills", 'was given "a"'),
+        ("select * from prices where price > 9", 'compares "1,200" with a number'),
         ("select 1e999 as big", "`big` in row 1 of the query's result is infinite"),
         ("select x'00'", "hex()"),
         ("select 1; select 2", "several statements"),

@@ -11,6 +11,7 @@ from typing import Final
 
 from agentrun.runtime.builtin.std.errors import QueryError, TooLarge
 from agentrun.runtime.builtin.std.sql import functions, limits
+from agentrun.runtime.builtin.std.sql.comparisons import with_comparisons_checked
 from agentrun.runtime.builtin.std.sql.indexes import add_indexes
 from agentrun.runtime.builtin.std.sql.messages import explained
 from agentrun.runtime.builtin.std.sql.origins import declared_types
@@ -159,8 +160,10 @@ class _Database:
         watch = limits.Watch(is_over)
         connection.set_authorizer(limits.authorize)
         connection.set_progress_handler(lambda: self._must_stop(watch), limits.STEPS_BETWEEN_CHECKS)
-        # With its own quotes, since a column with no alias is named by its text.
-        cursor = connection.execute(functions.with_sums_checked(self._tokens), self._bound)
+        columns = {folded(name) for table in self._tables for name in table.types}
+        # The query keeps its own quotes, since a column with no alias is named by its text.
+        checked = with_comparisons_checked(self._tokens, columns, self._values)
+        cursor = connection.execute(functions.with_sums_checked(checked), self._bound)
         return list(self._rows(cursor, declared))
 
     def _rows(self, cursor: sqlite3.Cursor, declared: Mapping[int, str]) -> Iterator[JsonObject]:

@@ -17,8 +17,9 @@ _PLAIN_NUMBER: Final = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d{1,3})?", re.A
 """A code such as 007 isn't one. The exponent is as SQLite writes it."""
 _ANY_NUMBER: Final = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?\s*", re.ASCII)
 _EXACT: Final = Context(prec=60)
-_CHECK_STARTS: Final = "`(addend)`("
-_CHECK_ENDS: Final = "/*addend*/)"
+_ADDEND_STARTS: Final = "`(addend)`("
+COMPARAND_STARTS: Final = "`(comparand)`("
+CHECK_ENDS: Final = "/*checked*/)"
 
 
 def install(connection: sqlite3.Connection, tokens: list[str], complain: Callable[[str], None]) -> None:
@@ -30,6 +31,7 @@ def install(connection: sqlite3.Connection, tokens: list[str], complain: Callabl
     key = cache(_sort_key)
     connection.create_collation("by_value", lambda a, b: _compare(key(a), key(b)))
     connection.create_collation("by_value_then_text", lambda a, b: _compare((key(a), a), (key(b), b)))
+    connection.create_function("(comparand)", 1, partial(_comparand, complain), deterministic=True)
     addend = partial(_addend, complain)
     # An aggregate can't be used over a window, and a window function in Python crashes on an empty frame.
     if _has_windows(tokens):
@@ -48,15 +50,15 @@ def with_sums_checked(tokens: list[str]) -> str:
         if word(token) == "(":
             is_sum.append(words[at] in _SUMS)
             if is_sum[-1]:
-                pieces[at + (words[at + 2] in ("distinct", "all"))] += _CHECK_STARTS
+                pieces[at + (words[at + 2] in ("distinct", "all"))] += _ADDEND_STARTS
         elif word(token) == ")" and is_sum.pop():
-            pieces[at] = _CHECK_ENDS + token
+            pieces[at] = CHECK_ENDS + token
     return "".join(pieces)
 
 
 def as_written(name: str) -> str:
-    """The name of a column that has no alias, without what `with_sums_checked` put in its text."""
-    return name.replace(_CHECK_STARTS, "").replace(_CHECK_ENDS, "")
+    """The name of a column that has no alias, without the checks that were put in its text."""
+    return name.replace(_ADDEND_STARTS, "").replace(COMPARAND_STARTS, "").replace(CHECK_ENDS, "")
 
 
 def _has_windows(tokens: list[str]) -> bool:
@@ -113,6 +115,19 @@ def _addend(complain: Callable[[str], None], value: object) -> str | None:
         complain(f"sum() or avg() was given {quote(text)}, which isn't a number: {remedy}")
         raise ValueError(text)
     return text
+
+
+def _comparand(complain: Callable[[str], None], value: Any) -> Any:
+    """A value to compare with a number. Text with no digit is null, and a number spelled otherwise fails the query."""
+    if not isinstance(value, str):
+        return value
+    if _ANY_NUMBER.fullmatch(value):
+        return int(value) if value.isdigit() and len(value) < 19 else float(value)
+    if any(map(str.isdigit, value)):
+        remedy = "mend it with replace() and cast(), or put the number in single quotes to compare as text"
+        complain(f"the query compares {quote(value)} with a number, but it isn't one: {remedy}")
+        raise ValueError(value)
+    return None
 
 
 class _Sum:

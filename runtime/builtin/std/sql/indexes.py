@@ -10,7 +10,7 @@ from agentrun.runtime.builtin.std.sql.tokens import folded, names_in, quoted, wo
 def add_indexes(
     connection: sqlite3.Connection, tokens: list[str], bound: Mapping[str, Cell], tables: Iterable[Table]
 ) -> None:
-    """Index the columns that stand by an `=` in brackets. Others are left, since an index may change the rows' order."""
+    """Index the columns that stand by an `=` in brackets. No others, since an index may change the rows' order."""
     steps = connection.execute(f"explain query plan {''.join(tokens)}", bound).fetchall()
     if not any("CORRELATED" in step[-1] for step in steps):
         return
