@@ -12,7 +12,8 @@ from agentrun.runtime.builtin.std.documents import read_document
 from agentrun.runtime.builtin.std.errors import FileError, FileNotFound, PathRefused
 from agentrun.runtime.builtin.std.risks import SERIAL, needs_approval
 from agentrun.runtime.files.documents import is_rich
-from tests.command import Shell
+
+pytestmark = pytest.mark.usefixtures("shell")  # For its empty working directory.
 
 COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600)
 SPANS = "<tr><th colspan=2>Item<th>Price<tr><td rowspan=2>Tea<td>green<td>2<tr><td>black<td><p>3<p>net"
@@ -31,7 +32,7 @@ def save_one_of_each():
     Path("d.md").write_bytes("Café\r\n".encode("utf-16"))
 
 
-def test_a_plan_reads_a_folder_of_documents_at_once():
+def test_a_plan_reads_a_folder_of_documents_at_once(shell):
     save_one_of_each()
     call = {
         "_tool": "std.read_document",
@@ -40,7 +41,6 @@ def test_a_plan_reads_a_folder_of_documents_at_once():
         "_outputPath": "†state.texts",
     }
     files = {"default": ["a.pdf", "b.docx", "c.html", "d.md"] * 4}
-    shell = Shell(Path.cwd())
     shell.write(
         {"plan.yaml": {"input": {"properties": {"files": files}}, "plan": [call], "return": "†state.texts"}}
     )
@@ -48,7 +48,6 @@ def test_a_plan_reads_a_folder_of_documents_at_once():
 
 
 def test_it_is_confined_and_approved_as_read_file_is():
-    Path("../outside.html").write_text("kept")
     with pytest.raises(PathRefused):
         read_document("../outside.html")
     with pytest.raises(FileNotFound):
@@ -147,8 +146,7 @@ def test_a_page_is_decoded_by_its_mark_or_its_charset(label, codec, text):
     assert read_document("a.html") == text
 
 
-def test_it_takes_no_secret():
-    shell = Shell(Path.cwd())
+def test_it_takes_no_secret(shell):
     shell.write({"plan.yaml": {"plan": [{"_tool": "std.read_document", "path": "†secret.KEY"}]}})
     done = shell("check", "plan.yaml", status=None, env={"KEY": "value"})
     assert done.status

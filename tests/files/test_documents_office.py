@@ -23,6 +23,8 @@ from agentrun.runtime.builtin.std.files import read_file
 from agentrun.runtime.files.documents import Page, read_pages
 from agentrun.schemas.errors import PlanError
 
+pytestmark = pytest.mark.usefixtures("shell")  # For its empty working directory.
+
 NAMESPACES = nsdecls("w", "m") + ' xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006"'
 BOX = (0, 0, 900_000, 900_000)
 

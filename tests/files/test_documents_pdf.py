@@ -13,6 +13,8 @@ from reportlab.pdfgen.canvas import Canvas
 from agentrun.runtime.files.documents import Page, read_pages
 from agentrun.schemas.errors import PlanError
 
+pytestmark = pytest.mark.usefixtures("shell")  # For its empty working directory.
+
 FILE = Path("a.pdf")
 
 

@@ -1,1 +1,0 @@
-{"plan": [{"_tool": "std.read_document", "path": "†secret.KEY"}]}
