@@ -213,6 +213,13 @@ def _for_one_call(schema: JsonObject, layout: _Layout) -> ShortForm | None:
     return ShortForm(standalone(short, definitions_of(schema)), expand)
 
 
+def result_so_far(draft: JsonObject, tool: Tool, request: Request) -> Json:
+    """The result in the unfinished reply to one Call, in either form."""
+    if request.short_form is None or "output" in draft:
+        return value_at(draft, ["output", "c1"])
+    return value_at(draft, [ANSWER]) if _Layout.of(tool.result_schema).is_wrapped else draft
+
+
 def _distinct_texts(pack: Pack, shown: Mapping[str, JsonObject]) -> dict[str, str]:
     """What each Call says that not all of the others do."""
     texts = {}

@@ -5,7 +5,21 @@ import logging
 from agentrun.runtime.api.contexts import agent, request
 from agentrun.runtime.api.evaluating import evaluate
 from agentrun.runtime.api.plans import Plan, arun, load, run
-from agentrun.runtime.api.runs import answer, approve, aresume, prune, reject, resume, runs, show
+from agentrun.runtime.api.runs import (
+    aanswer,
+    aapprove,
+    answer,
+    approve,
+    areject,
+    aresume,
+    aruns,
+    ashow,
+    prune,
+    reject,
+    resume,
+    runs,
+    show,
+)
 from agentrun.runtime.evaluation.results import Evaluation
 from agentrun.schemas import events
 from agentrun.schemas.act import Act, Turn
@@ -66,11 +80,16 @@ __all__ = [
     "Turn",
     "Usage",
     "Work",
+    "aanswer",
+    "aapprove",
     "agent",
     "answer",
     "approve",
+    "areject",
     "aresume",
     "arun",
+    "aruns",
+    "ashow",
     "evaluate",
     "events",
     "load",

@@ -13,6 +13,7 @@ NAMES = [
     "context",
     "memory",
     "search",
+    "sessions",
     "growth",
     "serve",
     "temporal",

@@ -37,7 +37,7 @@ def measure(shell: Shell) -> None:
     shell.write({"docs/needle.md": _NEEDLE, "none.json": _NONE})
 
     def start(*words: str) -> float:
-        printed, seconds, _ = process(AGENTRUN, *words, "--no-store")
+        printed, seconds, _ = process(AGENTRUN, *words, "--no-store", "--quiet")
         require("docs/needle.md" in printed, True)
         return seconds
 

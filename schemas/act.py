@@ -80,6 +80,8 @@ class Act(Message):
     """Whether it handles every request of the run, its delegates' too, after all other Acts."""
     turns_only: ClassVar[bool] = False
     """Whether it stays out of the requests for latent Calls."""
+    follows_input: ClassVar[bool] = False
+    """Whether what it shows depends on the input. In a session it then comes after the earlier messages."""
     needs_store: ClassVar[bool] = False
     """Whether it uses `run.store`. A plan with such an Act is refused on Temporal, whose workers have none."""
 
@@ -176,7 +178,7 @@ def _check_hooks(act: type[Act]) -> None:
         _check_parameters(act, hook)
     if inspect.iscoroutinefunction(act.prepare):
         raise TypeError(f"`{act.__name__}.prepare` can't be async, since a plan loads before its run begins")
-    for name in ("final", "turns_only", "needs_store", *HOOKS):
+    for name in ("final", "turns_only", "follows_input", "needs_store", *HOOKS):
         if name in act.model_fields:
             raise TypeError(f"`{name}` can't be a field of `{act.__name__}`: write it with no annotation")
 

@@ -86,6 +86,20 @@ class ThinkingStreamed:
 
 
 @dataclass(slots=True)
+class OutputStreamed:
+    """The next piece of the run's answer. The pieces since the last OutputWithdrawn join to give it."""
+
+    text: str
+    path: str = ""
+    """Which text of an object it belongs to, such as `reply` or `items.0.title`."""
+
+
+@dataclass(slots=True)
+class OutputWithdrawn:
+    """All that has been streamed no longer stands, as when an answer is set aside or asked for again."""
+
+
+@dataclass(slots=True)
 class RequestEnded:
     request: int
     usage: Usage
@@ -110,5 +124,7 @@ Event: TypeAlias = (
     | TurnEnded
     | RequestStarted
     | ThinkingStreamed
+    | OutputStreamed
+    | OutputWithdrawn
     | RequestEnded
 )

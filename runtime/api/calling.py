@@ -39,6 +39,7 @@ class DriveOptions(ModelOptions, total=False):
 class RunOptions(DriveOptions, total=False):
     from_run: str | None
     branch: str | None
+    session: str | None
 
 
 def options_from(given: Mapping[str, Any], allowed: Any) -> Options:

@@ -6,14 +6,20 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar, Unpack, overload
 
 from agentrun.runtime.api.calling import DriveOptions, RunOptions, blocking, options_from, result_of
+from agentrun.runtime.api.streaming import streamed
 from agentrun.runtime.core.spec import paths_left
 from agentrun.runtime.journal.store import until_free
+from agentrun.runtime.launch import stored
 from agentrun.runtime.launch.lineage import inheritance
-from agentrun.runtime.launch.prepared import check_input, new_spec, prepare_run
+from agentrun.runtime.launch.options import FilePath
+from agentrun.runtime.launch.prepared import check_input, in_session, new_spec, prepare_run
+from agentrun.runtime.launch.sessions import sessions_in_memory
 from agentrun.runtime.loading.bundle import PlanBundle, load_bundle
 from agentrun.runtime.loading.given import Activities, Acts, Given
 from agentrun.schemas.errors import Problem
+from agentrun.schemas.events import Event
 from agentrun.schemas.result import Result, RowResult
+from agentrun.schemas.session import Exchange, SessionInfo
 from agentrun.schemas.values import DataPath
 
 Output = TypeVar("Output")
@@ -44,10 +50,41 @@ class Plan(Generic[Output]):
     async def arun(self, input: object = None, **options: Unpack[RunOptions]) -> Result[Output]:
         driving = options_from(options, RunOptions)
         await until_free(driving.store)
-        spec = new_spec(self._bundle, input, _inherited(options))
+        spec = in_session(
+            new_spec(self._bundle, input, _inherited(options)), self._bundle, options.get("session")
+        )
         check_input(self._bundle, spec)
         with prepare_run(self._bundle, spec, driving) as prepared:
             return await result_of(prepared)
+
+    def stream(
+        self, input: object = None, **options: Unpack[RunOptions]
+    ) -> AsyncGenerator[Event | Result[Output], None]:
+        """The run's events as they happen, and last its Result. It raises as `arun` does."""
+        options_from(options, RunOptions)
+        return streamed(
+            lambda on_event: self.arun(input, **options | {"on_event": on_event}), options.get("on_event")
+        )
+
+    def sessions(self, *, store: FilePath | None = None) -> list[SessionInfo]:
+        """The one that was used last comes first. With no `store`, those in memory, as for `run`."""
+        if store is not None:
+            return stored.stored_sessions(store, self.name)
+        return sorted(
+            (log.info for log in sessions_in_memory(self._bundle).values()), key=lambda info: -info.updated
+        )
+
+    def history(self, session: str, *, store: FilePath | None = None) -> list[Exchange]:
+        """A session's messages, each with what came of it."""
+        if store is not None:
+            return stored.stored_exchanges(store, self.name, session)
+        return log.exchanges if (log := sessions_in_memory(self._bundle).get(session)) else []
+
+    def delete_session(self, session: str, *, store: FilePath | None = None) -> bool:
+        """Delete a session and its runs. False if there was none."""
+        if store is not None:
+            return stored.delete_session(store, self.name, session)
+        return sessions_in_memory(self._bundle).pop(session, None) is not None
 
     def each(
         self,

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
+import anyio.to_thread
+
 from agentrun.runtime.api.calling import DriveOptions, blocking, options_from, result_of
 from agentrun.runtime.api.plans import Plan
 from agentrun.runtime.engine.approvals import answered, approved, rejected
@@ -47,7 +49,7 @@ def resume(
     return blocking(aresume(run, plan=plan, redo=redo, **options))
 
 
-def approve(
+async def aapprove(
     run: str,
     *calls: str,
     params: Mapping[str, Any] | None = None,
@@ -57,7 +59,44 @@ def approve(
 ) -> Result[Any]:
     """Approve waiting Calls, with some of their `params` changed, and resume."""
     decide = partial(approved, changes=to_plain(params))
-    return blocking(_resume(run, plan, options, _answering("approve", calls, all, decide)))
+    return await _resume(run, plan, options, _answering("approve", calls, all, decide))
+
+
+async def areject(
+    run: str,
+    *calls: str,
+    reason: str = "",
+    all: bool = False,
+    plan: Plan[Any] | None = None,
+    **options: Unpack[DriveOptions],
+) -> Result[Any]:
+    """Reject waiting Calls, and resume."""
+    return await _resume(run, plan, options, _answering("reject", calls, all, lambda _: rejected(reason)))
+
+
+async def aanswer(
+    run: str,
+    value: object,
+    *,
+    call: str | None = None,
+    plan: Plan[Any] | None = None,
+    **options: Unpack[DriveOptions],
+) -> Result[Any]:
+    """Answer a waiting `std.ask`, and resume."""
+    decide = partial(answered, value=to_plain(value))
+    return await _resume(run, plan, options, _answering("answer", (call,) if call else (), False, decide))
+
+
+def approve(
+    run: str,
+    *calls: str,
+    params: Mapping[str, Any] | None = None,
+    all: bool = False,
+    plan: Plan[Any] | None = None,
+    **options: Unpack[DriveOptions],
+) -> Result[Any]:
+    """The blocking form of `aapprove`."""
+    return blocking(aapprove(run, *calls, params=params, all=all, plan=plan, **options))
 
 
 def reject(
@@ -68,8 +107,8 @@ def reject(
     plan: Plan[Any] | None = None,
     **options: Unpack[DriveOptions],
 ) -> Result[Any]:
-    """Reject waiting Calls, and resume."""
-    return blocking(_resume(run, plan, options, _answering("reject", calls, all, lambda _: rejected(reason))))
+    """The blocking form of `areject`."""
+    return blocking(areject(run, *calls, reason=reason, all=all, plan=plan, **options))
 
 
 def answer(
@@ -80,9 +119,8 @@ def answer(
     plan: Plan[Any] | None = None,
     **options: Unpack[DriveOptions],
 ) -> Result[Any]:
-    """Answer a waiting `std.ask`, and resume."""
-    decide = partial(answered, value=to_plain(value))
-    return blocking(_resume(run, plan, options, _answering("answer", (call,) if call else (), False, decide)))
+    """The blocking form of `aanswer`."""
+    return blocking(aanswer(run, value, call=call, plan=plan, **options))
 
 
 def runs(*, store: FilePath | None = None) -> list[RunInfo]:
@@ -93,6 +131,14 @@ def runs(*, store: FilePath | None = None) -> list[RunInfo]:
 def show(run: str | None = None, *, store: FilePath | None = None) -> Result[Any]:
     with stored.opened_run(store or default_store(), run) as journal:
         return stored.stored_result(journal)
+
+
+async def aruns(*, store: FilePath | None = None) -> list[RunInfo]:
+    return await anyio.to_thread.run_sync(partial(runs, store=store))
+
+
+async def ashow(run: str | None = None, *, store: FilePath | None = None) -> Result[Any]:
+    return await anyio.to_thread.run_sync(partial(show, run, store=store))
 
 
 def prune(*runs: str, older_than: float | None = None, store: FilePath | None = None) -> list[str]:

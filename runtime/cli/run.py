@@ -16,7 +16,7 @@ from agentrun.runtime.cli.overwriting import check_outputs, refuse_overwriting
 from agentrun.runtime.core.spec import paths_left
 from agentrun.runtime.core.starting_data import starting_data
 from agentrun.runtime.launch.lineage import inheritance
-from agentrun.runtime.launch.prepared import check_input, new_spec, prepare_run
+from agentrun.runtime.launch.prepared import check_input, in_session, new_spec, prepare_run
 from agentrun.runtime.loading.bundle import PlanBundle, load_bundle
 from agentrun.runtime.support.extras import require_extra
 from agentrun.schemas.errors import PlanError, Problem
@@ -35,6 +35,7 @@ from agentrun.schemas.errors import PlanError, Problem
 @click.option("--latent", multiple=True, metavar="TOOL", help="Have the model stand in for an activity.")
 @click.option("--no-latent", is_flag=True, help="Refuse a plan that has latent Tools.")
 @click.option("--from", "origin", metavar="RUN", help="Start from a run's state, meta and conversation.")
+@click.option("--session", metavar="NAME", help="Go on with the conversation of this name, or begin it.")
 @click.option("--branch", metavar="NAME", help="With --from, go on under a new branch of its version.")
 @click.option(
     "--engine",
@@ -55,6 +56,7 @@ def run(
     latent: tuple[str, ...],
     no_latent: bool,
     origin: str | None,
+    session: str | None,
     branch: str | None,
     engine: Literal["local", "temporal"],
     estimate: bool,
@@ -76,6 +78,11 @@ def run(
         raise PlanError(Problem("--each and --input can't both read standard input", "put one in a file"))
     if head is not None and each is None:
         raise PlanError(Problem("--head counts the rows of a batch", "name them with --each"))
+    if session is not None and (no_store or estimate):
+        flag = "--no-store" if no_store else "--estimate"
+        raise PlanError(
+            Problem(f"a session is kept in the store, which {flag} leaves alone", "leave out one of them")
+        )
     inherited = inheritance(driving.store, origin, branch)
     bundle = load_bundle(
         plan, latent=latent, no_latent=no_latent, supplied=paths_left(inherited.get("data", {}))
@@ -83,6 +90,7 @@ def run(
     report_warnings(bundle.warnings, driving)
     given = GivenInput(pairs, input_file, bundle.root.schemas.get("input"), _check_for(bundle, each))
     spec = new_spec(bundle, given.value, inherited).changed(engine=engine)
+    spec = in_session(spec, bundle, session, is_batch=each is not None)
     spec = spec.changed(out=driving.out and str(driving.out.absolute()))
     if engine == "temporal":
         require_extra("temporal", "`--engine temporal`", "temporalio")

@@ -52,7 +52,7 @@ class Composer:
         layout = await lay_out(shown, self.programs, self.window, self.model, loaded)
         blank = replace(
             blank_request(layout.context, self.settings, "turn", effect.turn, short=self.model.short_form),
-            cache=self.window.cache and bool(tools_in(tuple(layout.context))),
+            cache=self.window.cache and bool(effect.said_at or tools_in(tuple(layout.context))),
             data=layout.data,
             decisions=(*self._folds(effect), *layout.decisions),
         )

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Final, NamedTuple
 
+from agentrun.acts.data import attach
 from agentrun.acts.loop import EARLIER_RUN, FROM_ACT
 from agentrun.runtime.core.effects import TakeTurn
 from agentrun.schemas.messages import Data
+from agentrun.schemas.request import Request
+from agentrun.schemas.session import SAID
 from agentrun.schemas.values import JsonObject, clip, spell, to_json, to_text
 
 _DATA: Final = ("data", "input", "state")
@@ -58,11 +61,12 @@ def snapshot(effect: TakeTurn, story: str, longest_reply: int) -> TakeTurn:
     old, latest = split(effect)
     told = [{"type": "text", "text": _STORY + story, "story": story}] if story else []
     lasting = [*told, *_decisions(old), *_open_errors(old, latest), *_last_of_each_type(old, latest)]
+    lasting += _still_said(old, latest)
     history = [message | {"_turn": max(effect.turn - 2, 0)} for message in lasting]
     for message in latest:
         if message.get("role") == "assistant":
             history.append(message | {"text": clip(message["text"], longest_reply)})
-        elif message["type"] not in _DATA or message.get("kind") == "result":
+        elif message["type"] not in _DATA or message.get("kind") == "result" or SAID in message:
             history.append(message)
     return replace(effect, opening=effect.data, history=history)
 
@@ -102,6 +106,12 @@ def _decisions(old: Sequence[JsonObject]) -> Iterator[JsonObject]:
         }
 
 
+def _still_said(old: Sequence[JsonObject], latest: Sequence[JsonObject]) -> list[JsonObject]:
+    """In a session, the input is part of the history, but is never summarised while it is being answered."""
+    last = {message["type"]: message for message in (*old, *latest) if SAID in message}
+    return [message for message in last.values() if not any(message is other for other in latest)]
+
+
 def _open_errors(old: Sequence[JsonObject], latest: Sequence[JsonObject]) -> list[JsonObject]:
     """A Tool's last error is open until a later Call to it succeeds."""
     errors: dict[str, JsonObject] = {}
@@ -124,13 +134,17 @@ def _last_of_each_type(old: Sequence[JsonObject], latest: Sequence[JsonObject]) 
 
 def recital(old: Sequence[JsonObject], *, value_length: int = 0) -> list[str]:
     """The old messages in a line each. With a `value_length`, replies and values are among them."""
-    lines = []
+    lines, is_dialogue = [], any(SAID in message for message in old)
     for message in old:
         if "story" in message:
             lines.append(message["story"])
+        elif SAID in message:
+            lines.append(
+                f"The user said: {message.get('text') or to_json(attach(message['data'], None, Request())[0])}"
+            )
         elif message["type"] == "text" and not message.keys() & {"decision", "approved", FROM_ACT}:
             is_reply = message.get("role") == "assistant"
-            if not is_reply or value_length or message["_turn"] == EARLIER_RUN:
+            if not is_reply or value_length or is_dialogue or message["_turn"] == EARLIER_RUN:
                 lines.append(f"You said: {message['text']}" if is_reply else message["text"])
         elif message["type"] in _DATA and value_length:
             path = spell((message.get("kind") or message["type"], *message.get("_path", ())))

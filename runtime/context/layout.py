@@ -24,10 +24,12 @@ from agentrun.runtime.context.settled import ONLY_SHOWN, Settled
 from agentrun.runtime.context.values import Value, shown, values_in
 from agentrun.runtime.core.effects import TakeTurn
 from agentrun.runtime.core.program import Program
+from agentrun.schemas.act import Act
 from agentrun.schemas.loader import LEVELS, ON_DEMAND, POLICY, Decision, Item, Level
 from agentrun.schemas.messages import Data, Message, OutputRequest, PlanMessage, Text, Tools
 from agentrun.schemas.model import Model
 from agentrun.schemas.registry import is_built_in
+from agentrun.schemas.session import SAID
 from agentrun.schemas.settings import Window
 from agentrun.schemas.values import DataPath, JsonObject
 
@@ -78,6 +80,9 @@ class _Planner:
         self.loaded = loaded
         self.views = views_of(effect.data)
         self.opening = opening_of(effect, self.program)
+        self.late = [m for m in self.opening if effect.said_at and isinstance(m, Act) and m.follows_input]
+        """What changes with each message of a session comes just before that, so that all else stays cached."""
+        self.late_at = _turn_of_message(effect) if self.late else None
         self.sent: dict[str, list[Any]] = dict(effect.memo.get("sent", {})) if window.cache else {}
         """For each item, the `[turn, level]` at which it was sent, each time that it gained detail."""
         off = switched_off(self.program.context)
@@ -190,7 +195,8 @@ class _Planner:
             if message.type == "input":  # The conversation so far comes before what is asked now.
                 yield from earlier
                 earlier = []
-            yield from self._in_place(message)
+            if not any(message is late for late in self.late):
+                yield from self._in_place(message)
         yield from self._listing(_IN_PLACE)
         yield from earlier
         own, tried = [message for message in self.before if message.turn != EARLIER_RUN], set[str]()
@@ -214,6 +220,8 @@ class _Planner:
         for turn, group in groupby(history, lambda message: message.turn or 0):
             while loading and turn >= loading[0]:
                 yield from self._loaded_for(loading.pop(0))
+            for act in self.late if turn == self.late_at else ():
+                yield from self._in_place(act)
             for message in (messages := list(group)):
                 yield from self._in_full(message)
             called = {entry["tool"] for m in messages if isinstance(m, PlanMessage) for entry in m.progress}
@@ -226,7 +234,8 @@ class _Planner:
     def settle(self) -> None:
         """Keep what was decided of the turns before the latest, which handlers such as Advisor's still look at."""
         settled = self.settled
-        old = list(takewhile(lambda message: (message.turn or 0) < self.effect.turn - 1, self.after))
+        limit = min(self.effect.turn - 1, self.late_at or self.effect.turn)
+        old = list(takewhile(lambda message: (message.turn or 0) < limit, self.after))
         if not old or any(message.type not in ONLY_SHOWN for message in old):
             return
         before = [message for message in self.before if message.turn != EARLIER_RUN]
@@ -303,6 +312,11 @@ class _Planner:
             if value.item.content not in seen and value.item.content not in self.settled.seen:
                 left.append(value)
         return left
+
+
+def _turn_of_message(effect: TakeTurn) -> int:
+    """A fold may have moved it."""
+    return int(next((told for told in reversed(effect.history) if SAID in told), effect.history[-1])["_turn"])
 
 
 def _replaces(new: Value, old: Value) -> bool:

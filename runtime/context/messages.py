@@ -25,7 +25,12 @@ def opening_of(effect: TakeTurn, program: Program) -> list[Message]:
             messages.append(message.model_copy(update={"data": given["data"]}))
         elif not (isinstance(message, OutputRequest) and message.enabled):
             messages.append(message)
-    return messages + parsed(list(values.values()), program)
+    messages += parsed(list(values.values()), program)
+    return (
+        [m for m in messages if not (isinstance(m, Data) and m.kind == "input")]
+        if effect.said_at
+        else messages
+    )
 
 
 def _without_repeats(effect: TakeTurn) -> Iterator[JsonObject]:

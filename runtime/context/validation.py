@@ -45,6 +45,8 @@ class ReplyValidator(Listener):
         """The reply, if an Act has changed it."""
         self._items_heard: set[str] = set()
         self._held: list[tuple[Position, Json]] = []
+        if self.on_draft:
+            self.on_draft({})
 
     def validator(self, schema: Json) -> Validator:
         """For a part of the Request's schema."""

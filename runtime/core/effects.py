@@ -108,6 +108,9 @@ class TakeTurn:
     instructions: str | None = None
     """The plan's, if they come from its input."""
 
+    said_at: int | None = None
+    """In a session, the turn that began with this run's input. The history shows that, and the opening doesn't."""
+
 
 @dataclass(slots=True)
 class AskPerson:

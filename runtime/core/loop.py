@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agentrun.acts import loop as told
+from agentrun.acts import session
 from agentrun.acts.meta import next_meta
 from agentrun.acts.output import Write
 from agentrun.acts.review import proposal
@@ -18,6 +19,7 @@ from agentrun.runtime.core.starting_data import data_messages
 from agentrun.runtime.core.turn import TurnExecution
 from agentrun.schemas.events import TurnEnded, TurnStarted
 from agentrun.schemas.outcome import Failure
+from agentrun.schemas.session import SAID, Conversation
 from agentrun.schemas.values import Json, JsonObject, equal
 
 if TYPE_CHECKING:
@@ -48,11 +50,47 @@ class Loop:
         self._repeats = 0
         self._unusable: str | None = None
         """What was wrong with the last reply and what helps, if a setting does."""
+        self._earlier = spec.earlier if is_root else None
+        self._turns_before, self._fields = 0, JsonObject()
+        if self._earlier:
+            self._go_on_from(self._earlier)
         self._tell(self._report(written, show_calls=True))
         if frame.program.is_under_review and frame.program.calls:
             self._tell([proposal(frame.program.calls, frame.instances)])
         if self.meta and self.meta is not frame.program.meta:
             self._tell([{"type": "meta", "meta": self.meta.model_dump()}])
+        self.turn = self._turns_before
+
+    def _go_on_from(self, earlier: Conversation) -> None:
+        """Take up a session. What is told before the next turn counts as part of that."""
+        frame, schema = self.frame, self.frame.program.schemas.get("input")
+        self.history, self.memo, self._counted = list(earlier.history), earlier.memo, earlier.counted
+        self.opening = _lasting(self.opening) if earlier.opening is None else earlier.opening
+        self._turns_before, self.turn = earlier.turn, earlier.turn + 1
+        frame.listed, frame.asked = max(frame.listed, earlier.listed), [*earlier.asked, *frame.asked]
+        # Someone's own handler for the input must be given all of it.
+        field = None if "input" in frame.program.custom_handlers else session.message_field(schema)
+        text, self._fields = session.split(frame.data[None]["input"], field)
+        self._tell(session.said(text, self._fields, schema, earlier))
+
+    def session_now(self, status: str, cut_short: Sequence[Node]) -> Conversation:
+        """`cut_short` are the Calls of a turn that hasn't ended, as they stand."""
+        turn, history = max(self.turn, self._turns_before + 1), list(self.history)
+        if status != "done":
+            note = session.unfinished(status, [node.record for node in cut_short or self.frame.nodes])
+            history += [
+                HistoryMessage(m, _turn=turn) for m in [*self._report(cut_short, show_calls=True), note]
+            ]
+        return Conversation(
+            history,
+            turn,
+            self.frame.listed,
+            opening=_lasting(self.opening),
+            fields=self._fields,
+            memo=self.memo,
+            asked=list({name: (turn, name) for turn, name in self.frame.asked}.values()),
+            counted=self._counted,
+        )
 
     async def run(self) -> Json:
         while True:
@@ -67,6 +105,7 @@ class Loop:
         """What a later run is told. `unfinished` are the Calls of a turn that was cut short, as they stand."""
         earlier = [message for message in self.history if message["_turn"] == told.EARLIER_RUN]
         own = [message for message in self.history if message["_turn"] != told.EARLIER_RUN]
+        own = [m for m in own if m["_turn"] > self._turns_before and SAID not in m] if self._earlier else own
         own += self._report(unfinished, show_calls=True)
         return earlier + told.carried(self.frame.data[None]["input"], own)
 
@@ -84,7 +123,7 @@ class Loop:
             if error := (await self.machine.perform(stall, frame.scope)).error:
                 raise Failure(error["type"], error["message"], records=(stall.key,))
             self._repeats = 0
-        if self.turn >= (turns := frame.run.limits.turns):
+        if self.turn - self._turns_before >= (turns := frame.run.limits.turns):
             cause = f"no output after {turns} turns, which is the limit; raise it with `--limit turns=N`"
             raise Failure("LimitReached", self._with_last_error(cause))
 
@@ -116,6 +155,7 @@ class Loop:
             self.memo,
             self._counted,
             instructions=instructions_of_loop(frame.program, frame.data),
+            said_at=self._turns_before + 1 if self._earlier else None,
         )
         turn = TurnExecution(self, effect)
         await turn.take()
@@ -188,3 +228,8 @@ class Loop:
         decided = (await self.machine.perform(effect, frame.scope)).value
         self._take_messages(decided["messages"])
         return dict(decided["votes"])
+
+
+def _lasting(opening: Sequence[JsonObject]) -> list[JsonObject]:
+    """In a session each input is in the history, and a result lasts only as long as that has it."""
+    return [message for message in opening if message["kind"] not in ("input", "result")]

@@ -1,9 +1,11 @@
 """One run of a plan, as an engine sees it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from agentrun.acts.meta import next_meta, stamped
+from agentrun.acts.session import results_in
 from agentrun.runtime.core.effects import AskPerson
 from agentrun.runtime.core.frame import CallsFailed, Frame
 from agentrun.runtime.core.keys import digest_of
@@ -15,6 +17,7 @@ from agentrun.runtime.core.starting_data import starting_data
 from agentrun.schemas.messages import Meta
 from agentrun.schemas.outcome import Failure
 from agentrun.schemas.result import Question, Result, RunError, RunStatus, Solution
+from agentrun.schemas.session import Conversation
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import MISSING, Json, JsonObject
 
@@ -41,7 +44,7 @@ class Run:
         self.failure: Failure | None = None
         self._uses: dict[str, int] = {}
         program = programs[ROOT]
-        data, _ = starting_data(program, spec.data, self.rows)
+        data, _ = starting_data(program, spec.data | _data_from(spec.earlier), self.rows)
         self.root = Frame(self, program, data, (ROOT,), spec.model_for(program), program.output)
         self.root.order = tuple(map(int, self.rows))[:1]  # Rows share packs, which show them in order.
         if self.rows and program.is_agent:
@@ -79,6 +82,16 @@ class Run:
         # Its written plan was cut short or failed. A Loop begins by telling how that stands.
         return Loop(root, root.data, root.nodes).conversation(())
 
+    def session_now(self, result: Result[Any]) -> Conversation:
+        """Its session, as the run leaves it."""
+        root, earlier = self.root, self.spec.earlier
+        assert earlier
+        meta = result.meta.model_dump() if result.meta else None
+        if not (loop := root.loop or (root.program.is_agent and Loop(root, root.data, root.nodes))):
+            return replace(earlier, state=result.state, opening=None, meta=meta)
+        cut_short = root.graph.nodes if root.loop and root.graph else ()
+        return replace(loop.session_now(result.status, cut_short), state=result.state, meta=meta)
+
     def result(
         self, usage: Usage, stopped: RunStatus = "waiting", cause: RunError | None = None
     ) -> Result[Any]:
@@ -115,6 +128,14 @@ class Run:
         if self.spec.meta:
             return next_meta(self.spec.meta, {}, self.spec.time)
         return self.root.program.meta and stamped(self.root.program.meta, self.spec.time)
+
+
+def _data_from(earlier: Conversation | None) -> JsonObject:
+    if earlier is None:
+        return {}
+    return {"state": earlier.state} | (
+        {"result": results} if (results := results_in(earlier.history)) else {}
+    )
 
 
 def owners(question: Question) -> list[str]:

@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import Field, SkipValidation
+
 from agentrun.runtime.core.program import Program
 from agentrun.schemas.base import Frozen
 from agentrun.schemas.messages import Meta
+from agentrun.schemas.session import Conversation
 from agentrun.schemas.settings import Limits, ModelSettings
 from agentrun.schemas.values import DataPath, JsonObject
 
@@ -31,6 +34,13 @@ class RunSpec(Frozen):
     origin: str | None = None
     meta: Meta | None = None
     history: list[JsonObject] = []
+    session: str | None = None
+    session_of: str | None = None
+    """The name that its plan had then, under which the session is kept."""
+    session_mark: int | None = None
+    """How far its session's log had got when this run's turn came."""
+    earlier: SkipValidation[Conversation | None] = Field(default=None, exclude=True, repr=False)
+    """Its session as it was then. It isn't stored here, but read from that log."""
     model: ModelSettings | None = None
     """It overrides the plan's."""
     plan_model: ModelSettings | None = None

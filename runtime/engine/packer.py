@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Final, NamedTuple
 
 import anyio
@@ -15,6 +16,7 @@ from agentrun.runtime.core.effects import AskLatent
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.engine import packs
 from agentrun.runtime.engine.pack_queue import PackQueue
+from agentrun.runtime.engine.streaming import AnswerStream
 from agentrun.runtime.models.gateway import Gateway
 from agentrun.runtime.support.tokens import count_tokens
 from agentrun.schemas.errors import Fatal
@@ -70,6 +72,7 @@ class Packer:
         """Seconds that a pack which isn't full may wait for more."""
         self.passed_by = 0
         """How many Calls the cache has answered. While that grows, more misses are likely to follow."""
+        self.stream: AnswerStream | None = None
         self._arrivals: list[WaitingCall] = []
         self._queues = PackQueue[WaitingCall](self._has_room)
         self._is_dispatching = False
@@ -161,6 +164,8 @@ class Packer:
         ):  # The next request goes first, while these rows' work would delay it.
             await anyio.sleep(self.linger)
         for item, verdict in zip(pack, verdicts, strict=True):
+            if self.stream and (not isinstance(verdict, Outcome) or verdict.error):
+                self.stream.withdraw(item.effect.call.id)
             if isinstance(verdict, Outcome):
                 item.end(verdict)
             else:
@@ -172,9 +177,12 @@ class Packer:
         for item in pack:
             item.started = item.started or time.time()
         calls, ids = [item.call for item in pack], tuple(item.effect.call.id for item in pack)
+        streaming = (
+            partial(self.stream.for_latent, pack[0].effect) if self.stream and len(pack) == 1 else None
+        )
         try:
             with anyio.move_on_after(kind.timeout):
-                return await packs.ask(calls, ids, programs, kind.settings, self._gateway)
+                return await packs.ask(calls, ids, programs, kind.settings, self._gateway, streaming)
         except ModelError as error:
             if len(pack) > 1:  # One of them may be to blame.
                 return [packs.Refused("ModelError", str(error))] * len(pack)

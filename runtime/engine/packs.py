@@ -1,6 +1,6 @@
 """One request for a pack of latent Calls, and what it gives for each."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -12,6 +12,7 @@ from agentrun.runtime.context.layout import window_for
 from agentrun.runtime.context.validation import ReplyValidator
 from agentrun.runtime.core.effects import AskLatent
 from agentrun.runtime.core.program import Program
+from agentrun.runtime.engine.streaming import OnDraft
 from agentrun.runtime.models.gateway import Gateway
 from agentrun.runtime.models.reply import Reply
 from agentrun.runtime.support.tokens import count_request
@@ -112,11 +113,13 @@ async def ask(
     programs: Sequence[Program],
     settings: ModelSettings,
     gateway: Gateway,
+    streaming: Callable[[Request], OnDraft | None] | None = None,
 ) -> list[Outcome | Refused]:
     model = gateway.models.get(settings)
     request = await request_for(calls, programs, settings, model)
     _check_fit(count_request(request), programs, model)
     reader = _PackReader(request, programs[-1])
+    reader.on_draft = streaming(request) if streaming else None
     reply = await gateway.ask(request, reader, ids)
     if reply.is_discarded:
         is_final = reply.is_refusal and len(calls) == 1

@@ -14,6 +14,7 @@ from agentrun.runtime.core.turn_results import (
     RequestComposed,
     TurnResult,
 )
+from agentrun.runtime.engine.streaming import AnswerStream
 from agentrun.runtime.models.gateway import Gateway
 from agentrun.runtime.models.reply import Reply
 from agentrun.schemas.model import Finish, ModelError
@@ -42,6 +43,7 @@ class TurnTaker:
 
     def __init__(self, programs: Mapping[str, Program], gateway: Gateway) -> None:
         self._programs, self._gateway = programs, gateway
+        self.stream: AnswerStream | None = None
 
     def composer_for(self, effect: TakeTurn) -> Composer:
         return Composer([self._programs[address] for address in effect.plans], effect.model, self._gateway)
@@ -49,6 +51,8 @@ class TurnTaker:
     async def take(
         self, effect: TakeTurn, progress: TurnReporter, callbacks: Mapping[str, Callback] | None = None
     ) -> Outcome:
+        if self.stream and not effect.parent:
+            self.stream.withdraw()  # If the last turn had an answer, it was set aside.
         if progress.earlier_calls and progress.whole_text is None:
             return _broken_off(progress.earlier_calls)
         for fold in (item for item in progress.earlier if isinstance(item, HistoryFolded)):
@@ -84,6 +88,7 @@ class TurnTaker:
 
         reader = SolutionReader(request, self._programs[effect.plans[-1]], report_if_new)
         reader.on_whole_text = progress.foresee
+        reader.on_draft = self.stream.for_turn(effect, request) if self.stream else None
         unseen, memo = list(map(list, layout.unseen)), None if layout.memo == effect.memo else layout.memo
         progress.report(RequestComposed(reader.rules.references, reader.rules.operators, unseen, memo))
         if progress.whole_text is None:

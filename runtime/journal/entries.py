@@ -89,6 +89,22 @@ class RowOutcome(TypedDict, total=False):
     waiting: list[JsonObject]
 
 
+class Exchanged(TypedDict):
+    """A run of a session has begun or stopped, and the session's history is now `history[:keep] + added`."""
+
+    time: float
+    input: JsonObject
+    status: str
+    output: Json
+    turn: int
+    """The run's own last turn, and with `waiting` what tells a stop from a repeat of it."""
+    waiting: list[str]
+    state: JsonObject | None
+    """The run's own, if it may go on."""
+    keep: int
+    added: list[JsonObject]
+
+
 class WorkflowNamed(TypedDict):
     """A Temporal workflow that is about to start."""
 
@@ -138,6 +154,11 @@ INPUT: Final = Kind[JsonObject]("input")
 RECEIVED: Final = Kind[int]("received")
 """The number of such rows, once all have come."""
 ROW: Final = Kind[RowOutcome]("row")
+
+# A session's own journal, under the ids of its runs.
+EXCHANGE: Final = Kind[Exchanged]("exchange")
+STANDING: Final = Kind[JsonObject]("standing")
+"""All of a Conversation but its history."""
 
 # Runs on Temporal, under the ids of workflows.
 WORKFLOW: Final = Kind[WorkflowNamed]("workflow")

@@ -101,13 +101,16 @@ class Journal:
             self._is_due = True
             asyncio.get_running_loop().call_soon(commit)
 
-    def entries(self, kinds: Collection[str], part: int | None = 0) -> Iterator[Entry[Any]]:
-        """In order within each part. With `part` None, of every part."""
+    def entries(
+        self, kinds: Collection[str], part: int | None = 0, *, after: int = 0
+    ) -> Iterator[Entry[Any]]:
+        """In order within each part. With `part` None, of every part. `after` is a sequence number."""
         own = f"run = {self.number:d}" + ("" if part is None else f" AND part = {part:d}")
-        query = f"SELECT sequence, part, kind, key, data, checksum FROM events WHERE {own} ORDER BY part, sequence"
+        query = f"SELECT sequence, part, kind, key, data, checksum FROM events WHERE {own}"
+        query += f" AND sequence > {after:d}" * bool(after) + " ORDER BY part, sequence"
         unpacking, previous = Unpacking(self.store), (part or 0, 0)
         with self.store.faults_explained():
-            if self.store.has_totals and not has_all_events(self.store.db, own):
+            if self.store.has_totals and not after and not has_all_events(self.store.db, own):
                 raise self.store.damaged(f"events of the run {self.id} are missing")
             for sequence, own_part, kind, key, data, expected in self.store.db.execute(query):
                 if checksum(str(kind), str(key), str(data)) != expected or (own_part, sequence) <= previous:

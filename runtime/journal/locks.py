@@ -1,12 +1,17 @@
 """Only one process at a time drives a run."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
+from typing import Final
+
+import anyio
 
 from agentrun.runtime.journal.store import Store
 from agentrun.schemas.errors import PlanError, Problem
+
+_PAUSE: Final = 0.02
 
 
 def lock_path(store: Store, id: str) -> Path:
@@ -33,6 +38,17 @@ def hold(store: Store, id: str) -> Iterator[None]:
         yield
     finally:
         lock.close()
+
+
+@asynccontextmanager
+async def hold_when_free(store: Store, id: str) -> AsyncIterator[None]:
+    """As `hold`, but it waits for whoever has it."""
+    with store.faults_explained():
+        (path := lock_path(store, id)).parent.mkdir(mode=0o700, exist_ok=True)
+        while (lock := _lock(path, seconds=0)) is None:
+            await anyio.sleep(_PAUSE)
+    with closing(lock):
+        yield
 
 
 def is_held(store: Store, id: str) -> bool:

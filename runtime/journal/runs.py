@@ -21,6 +21,9 @@ from agentrun.schemas.values import JsonObject
 
 _NO_TEST = "(SELECT kind FROM events WHERE run = number AND part = 0 ORDER BY sequence LIMIT 1) IS NOT 'case'"
 """A test's run begins with its `case`."""
+SESSION = "session"
+"""The status of a row that is no run, but holds a session's journal."""
+_NO_SESSION = f"status != '{SESSION}'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +47,8 @@ def list_runs(store: Store) -> list[RunInfo]:
     """The latest first."""
     with store.faults_explained():
         rows = store.db.execute(
-            "SELECT id, name, status, created, updated, origin, meta FROM runs ORDER BY number DESC"
+            "SELECT id, name, status, created, updated, origin, meta FROM runs "
+            f"WHERE {_NO_SESSION} ORDER BY number DESC"
         )
         return [_info(store, *row) for row in rows.fetchall()]
 
@@ -82,12 +86,13 @@ def find_run(store: Store, name: str | None) -> Journal:
     with store.faults_explained():
         if name is None:
             rows = store.db.execute(
-                f"SELECT number, id FROM runs WHERE {_NO_TEST} ORDER BY number DESC LIMIT 1"
+                f"SELECT number, id FROM runs WHERE {_NO_SESSION} AND {_NO_TEST} ORDER BY number DESC LIMIT 1"
             ).fetchall()
         elif name.startswith("idea://"):
             rows = _highest_version(store, name)
         else:
-            query = "SELECT number, id FROM runs WHERE ?1 != '' AND id BETWEEN ?1 AND ?1 || '~' LIMIT 2"
+            starts_with = "?1 != '' AND id BETWEEN ?1 AND ?1 || '~'"
+            query = f"SELECT number, id FROM runs WHERE {_NO_SESSION} AND {starts_with} LIMIT 2"
             rows = store.db.execute(query, (name,)).fetchall()
             if len(rows) > 1 and any(found == name or not str(found).startswith(name) for _, found in rows):
                 raise store.damaged("its index of runs is out of order")

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Final
 
 from agentrun.runtime.core.spec import RunSpec, paths_left
 from agentrun.runtime.core.starting_data import starting_data
@@ -14,6 +15,7 @@ from agentrun.runtime.journal.entries import CASE, REDO, STARTED, Entry, Redo
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.locks import hold
 from agentrun.runtime.journal.runs import new_run_id
+from agentrun.runtime.journal.sessions import OpenSession, read_stored
 from agentrun.runtime.journal.store import Store, StoreError
 from agentrun.runtime.launch.caching import uses_cache
 from agentrun.runtime.launch.fingerprints import fingerprints
@@ -24,10 +26,13 @@ from agentrun.runtime.loading.bundle import PlanBundle, load_bundle
 from agentrun.runtime.models.choice import Models
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Fatal, Mistake, PlanError, Problem
+from agentrun.schemas.session import Conversation
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.values import Json, JsonObject, quote
 
 Locate = Callable[[Mistake], Problem]
+
+_LONGEST_NAME: Final = 500
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class PreparedRun:
     is_resumed: bool = False
     is_answering: bool = False
     """Whether it goes on because a person has answered, and not to try failures again."""
+    session: OpenSession | None = None
+    """Set once its turn in that has come."""
 
     @cached_property
     def redos(self) -> list[Entry[Redo]]:
@@ -70,6 +77,23 @@ def new_spec(bundle: PlanBundle, input: object = None, inherited: JsonObject | N
     path = bundle.path and str(bundle.path)
     spec = RunSpec(id=new_run_id(), time=time.time(), folder=str(Path.cwd()), path=path, **(inherited or {}))
     return spec.changed(data=spec.data | {"input": given}, latent=bundle.latent, digests_items=True)
+
+
+def in_session(spec: RunSpec, bundle: PlanBundle, name: str | None, *, is_batch: bool = False) -> RunSpec:
+    if name is None:
+        return spec
+    if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+        cause = f"a session's name is a line of 1 to {_LONGEST_NAME} characters, not {quote(str(name))}"
+        raise PlanError(Problem(cause, "use something like the user's id"))
+    clashes = {
+        "go on --from a run, since it has a history of its own": spec.origin,
+        "be a batch, since it takes one message at a time": is_batch,
+        "run on Temporal, since it is kept in one machine's store": spec.engine == "temporal",
+        "have a plan with instances, since it has one state": bundle.root.instances,
+    }
+    for cause in filter(clashes.get, clashes):
+        raise PlanError(Problem(f"a session can't {cause}", "leave out one or the other"))
+    return spec.changed(session=name, session_of=bundle.root.name)
 
 
 def check_input(bundle: PlanBundle, spec: RunSpec, locate: Locate | None = None) -> None:
@@ -109,7 +133,11 @@ def spec_of(journal: Journal) -> RunSpec:
     with refusing_bad_store():
         if (stored := journal.latest(STARTED)) is None or stored["id"] != journal.id:
             raise journal.store.damaged(f"the run {journal.id} has no start")
-        return where_it_is_now(RunSpec.model_validate(stored), journal.store.path)
+        spec = where_it_is_now(RunSpec.model_validate(stored), journal.store.path)
+        if spec.session is None or spec.session_mark is None:
+            return spec
+        log = read_stored(journal.store, spec.session_of or "", spec.session, spec.session_mark)
+        return spec.changed(earlier=log.now if log else Conversation())
 
 
 @contextmanager

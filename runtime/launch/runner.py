@@ -17,6 +17,7 @@ from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.engine.approvals import Approvals
 from agentrun.runtime.engine.driver import LocalDriver
 from agentrun.runtime.engine.local import LocalEngine, open_engine
+from agentrun.runtime.engine.streaming import AnswerStream
 from agentrun.runtime.journal.act_data import ActStore, Notes
 from agentrun.runtime.journal.entries import ENDED, SCRIPT, STARTED, USAGE
 from agentrun.runtime.journal.events import Journal
@@ -29,6 +30,7 @@ from agentrun.runtime.launch.listeners import Trace, broadcasting, telemetry
 from agentrun.runtime.launch.moving import Move
 from agentrun.runtime.launch.options import Listener
 from agentrun.runtime.launch.prepared import PreparedRun, refusing_bad_store
+from agentrun.runtime.launch.sessions import in_its_turn, record_stop
 from agentrun.runtime.models.budget import Budget
 from agentrun.schemas.events import RunEnded, RunStarted
 from agentrun.schemas.result import Result, RunError
@@ -74,6 +76,8 @@ class LocalRunner:
             budget.usage, "interrupted" if is_interrupted else "failed" if cause else "waiting", cause
         )
         try:
+            if session := self.prepared.session:  # First, since a resume can make up for the rest.
+                record_stop(session, run, result)
             if drive.log:
                 drive.log.end(result, run.questions(), run.conversation())
         except StoreError as error:
@@ -181,11 +185,13 @@ def spent_earlier(journal: Journal | None) -> tuple[Usage, Counter[str]]:
 async def carry_out(
     prepared: PreparedRun, on_drive: Callable[[LocalDriver], None] = lambda drive: None
 ) -> Result[Any]:
-    """LocalDriver a run as far as it goes. If that is cancelled, it is recorded and announced as interrupted."""
+    """Drive a run as far as it goes. If that is cancelled, it is recorded and announced as interrupted."""
     drive, is_interrupted = None, True
-    async with broadcasting(listeners := listeners_for(prepared)) as emit:
+    async with in_its_turn(prepared) as prepared, broadcasting(listeners := listeners_for(prepared)) as emit:
+        stream = AnswerStream(prepared.bundle.programs, emit) if prepared.options.listeners else None
         try:
             async with _runner(prepared, emit, listeners) as runner:
+                runner.engine.turns.stream = runner.engine.packer.stream = stream
                 on_drive(drive := runner.drive())
                 emit(RunStarted(prepared.spec.id, prepared.bundle.root.name))
                 await drive.to_rest()
@@ -193,5 +199,8 @@ async def carry_out(
         finally:
             if drive:
                 await runner.until_free()
-                emit(RunEnded(result := runner.conclude(drive, is_interrupted=is_interrupted)))
+                result = runner.conclude(drive, is_interrupted=is_interrupted)
+                if stream:
+                    stream.conclude(result)
+                emit(RunEnded(result))
     return result

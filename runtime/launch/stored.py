@@ -9,7 +9,9 @@ from typing import Any, cast
 
 from agentrun.runtime.journal.entries import ENDED, USAGE
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.locks import is_held
 from agentrun.runtime.journal.runs import RunInfo, delete_runs, describe_run, find_run, list_runs
+from agentrun.runtime.journal.sessions import find_session, list_sessions, read_stored
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.journal.writer import stored_calls
 from agentrun.runtime.launch.options import FilePath
@@ -18,6 +20,7 @@ from agentrun.runtime.launch.questions import waiting_in
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.messages import Meta
 from agentrun.schemas.result import CallRecord, Result, RunError, RunStatus, Solution
+from agentrun.schemas.session import Exchange, SessionInfo
 from agentrun.schemas.settings import Usage
 
 _DAY = 86_400
@@ -61,6 +64,44 @@ def result_in(journal: Journal, status: str, usage: Usage) -> Result[Any]:
         else:
             listed = [*ended["calls"], *calls]
     return replace(result, calls=[CallRecord(**calls[id]) for id in dict.fromkeys(listed)])
+
+
+def stored_sessions(store: FilePath, plan: str | None = None) -> list[SessionInfo]:
+    if not Path(store).exists():
+        return []
+    with refusing_bad_store(), Store(store) as opened:
+        return [info for info in list_sessions(opened) if plan in (None, info.plan)]
+
+
+def stored_exchanges(store: FilePath, plan: str, name: str) -> list[Exchange]:
+    """Empty if there is no such session."""
+    if not Path(store).exists():
+        return []
+    with refusing_bad_store(), Store(store) as opened:
+        log = read_stored(opened, plan, name)
+        return [
+            replace(each, status="interrupted")
+            if each.status == "running" and not is_held(opened, each.run)
+            else each
+            for each in (log.exchanges if log else ())
+        ]
+
+
+def delete_session(store: FilePath, plan: str, name: str) -> bool:
+    """With its runs, which hold its messages too. False if there was none."""
+    if not Path(store).exists():
+        return False
+    with refusing_bad_store(), Store(store) as opened:
+        if not ((found := find_session(opened, plan, name)) and (log := read_stored(opened, plan, name))):
+            return False
+        if is_held(opened, found[0].id):
+            raise PlanError(
+                Problem(f"the session `{name}` is answering a message", "wait for it, or stop it")
+            )
+        runs = [find_run(opened, info.id) for info in list_runs(opened) if info.id in log.stops]
+        delete_runs(opened, [*runs, found[0]])
+        opened.shrink()
+    return True
 
 
 def prune_runs(store: FilePath, runs: Sequence[str], older_than: float | None) -> list[str]:

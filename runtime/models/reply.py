@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Final
 
 from agentrun.runtime.models.lead_in import END_OF_THINKING, answers_in
 from agentrun.runtime.models.reply_parser import ReplyParser
@@ -9,6 +10,8 @@ from agentrun.schemas.model import Chunk, Finish, Restore
 from agentrun.schemas.request import Request
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import MISSING, Json, JsonObject, Position, value_at
+
+_DRAFTS_PER_DOUBLING: Final = 200
 
 
 class Listener:
@@ -18,6 +21,8 @@ class Listener:
     """Once it has, the request can't be made again."""
     on_whole_text: Callable[[str, str], None] | None = None
     """Given all of a scripted reply, and its model's name, before its first piece."""
+    on_draft: Callable[[Json], None] | None = None
+    """Given the reply's object as it grows, unchecked."""
 
     @property
     def can_discard(self) -> bool:
@@ -47,6 +52,7 @@ class Reply:
     length: int = 0
     is_from_fallback: bool = False
     _has_drafts: bool = False
+    _drafted: int = 0
     _as_written: JsonObject = field(default_factory=dict)
 
     @property
@@ -116,6 +122,11 @@ class Reply:
         self.chunks.append(chunk)
         self.length += len(chunk)
         await self._read(chunk, request, listener)
+        # Each draft is parsed from the start, so those of a long reply come further apart.
+        if listener.on_draft and self.length - self._drafted > self.length // _DRAFTS_PER_DOUBLING:
+            self._drafted = self.length
+            if (draft := self.parser.so_far()) is not MISSING:
+                listener.on_draft(draft)
 
     async def end(self, request: Request, listener: Listener) -> None:
         await self._read_again(request, listener)

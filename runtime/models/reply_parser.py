@@ -9,13 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
+from pydantic_core import from_json
+
 from agentrun.runtime.models.lead_in import LeadIn
 from agentrun.schemas.conversion import parse_json
-from agentrun.schemas.values import Json, Position
+from agentrun.schemas.values import MISSING, Json, Position
 
 _STRUCTURE: Final = re.compile(r'["{}\[\],:]')
 _STRING_END: Final = re.compile(r'["\\]')
 _STRING: Final = re.compile(r'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_STRING_SO_FAR: Final = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _ESCAPE_OR_CONTROL: Final = re.compile(r"\\.|[\x00-\x1f]", re.DOTALL)
 
 
@@ -58,6 +61,14 @@ class ReplyParser:
     def text(self) -> str:
         """What it has read, from the opening brace on."""
         return self._text.getvalue()
+
+    def so_far(self) -> Json:
+        """The object as far as it has come, with its last text perhaps unfinished. MISSING if that can't be told."""
+        text = _STRING_SO_FAR.sub(_with_escapes, self.text)
+        try:
+            return from_json(text, allow_partial="trailing-strings")
+        except (TypeError, ValueError):
+            return MISSING
 
     def feed(self, chunk: str) -> list[tuple[Position, Json]]:
         if (
@@ -141,7 +152,11 @@ def _parsed(text: str) -> Json:
     try:
         return parse_json(text)
     except ValueError:
-        return parse_json(_STRING.sub(lambda string: _ESCAPE_OR_CONTROL.sub(_escaped, string[0]), text))
+        return parse_json(_STRING.sub(_with_escapes, text))
+
+
+def _with_escapes(string: re.Match[str]) -> str:
+    return _ESCAPE_OR_CONTROL.sub(_escaped, string[0])
 
 
 def _escaped(found: re.Match[str]) -> str:

@@ -45,6 +45,17 @@ def masked(value: Json, names: Iterable[str]) -> Json:
     return mask(value) if secrets else value
 
 
+def masked_so_far(text: str, names: Iterable[str]) -> str:
+    """A text that may go on, masked, and without the last words, which may yet turn out to begin a secret."""
+    if not (secrets := _secrets(names)):
+        return text
+    # However a secret is escaped, it gains no white space, and one in ASCII stays in ASCII.
+    gap = r"[^!-~]+" if all(map(str.isascii, secrets)) else r"\s+"
+    text, words = masked(text, secrets.values()), max(len(secret.split()) for secret in secrets)
+    ends = [found.end() for found in re.finditer(gap, text)]
+    return text[: ends[-words]] if 0 < words <= len(ends) else ""
+
+
 def masked_message(text: str, names: Iterable[str]) -> str:
     """An error's text, masked and of a bounded length. Errors cut what they quote, so pieces are masked too.
 

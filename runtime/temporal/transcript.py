@@ -39,7 +39,9 @@ class Transcript(Journal):
         self._lines[part].append((kind, line))
         return line
 
-    def entries(self, kinds: Collection[str], part: int | None = 0) -> Iterator[Entry[Any]]:
+    def entries(
+        self, kinds: Collection[str], part: int | None = 0, *, after: int = 0
+    ) -> Iterator[Entry[Any]]:
         for number in sorted(self._lines) if part is None else [part]:
             for sequence, (kind, line) in enumerate(self._lines[number], 1):
                 if kind in kinds:

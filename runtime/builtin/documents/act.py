@@ -46,6 +46,7 @@ class Documents(Act):
     paths: list[str]
     """Files, or folders of them."""
     turns_only = True
+    follows_input = True
 
     _index: Index | None = PrivateAttr(None)
     """Made as the plan loads, so that all of its runs share it."""

@@ -5,7 +5,6 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from hashlib import blake2b
-from heapq import nsmallest
 from pathlib import Path
 from typing import Final
 
@@ -20,6 +19,7 @@ from agentrun.runtime.models.embeddings import Embedder, Vectors, unpacked
 
 _MOST_WORDS: Final = 48
 _MOST_WEIGHED: Final = 600
+_SPARE_FOR_TIES: Final = 100
 _MOST_BY_WORDS: Final = 200
 """How many of the best matches by words gain from that, in a search by meaning."""
 
@@ -95,13 +95,11 @@ class Index:
         """The places of the passages that match best, with their BM25 scores. The earlier one wins a tie."""
         if not (words := self._telling_words(query)):
             return {}
-        found = self._db.execute(
-            "SELECT bm25(words, 2, 1), rowid FROM words WHERE words MATCH ?",
-            (" OR ".join(map(phrase, words)),),
-        )
+        # Ids follow the order in which files were read, which isn't theirs once one has changed.
+        best = "SELECT bm25(words, 2, 1) AS score, rowid FROM words WHERE words MATCH ? ORDER BY score, rowid LIMIT ?"
+        found = self._db.execute(best, (" OR ".join(map(phrase, words)), limit + _SPARE_FOR_TIES))
         return {
-            place: -score
-            for score, place in nsmallest(limit, ((score, self._places[id]) for score, id in found))
+            place: -score for score, place in sorted((score, self._places[id]) for score, id in found)[:limit]
         }
 
     def _telling_words(self, query: str) -> list[str]:

@@ -32,6 +32,7 @@ class Memory(Act, MemorySettings):
 
     type: str = "memory"
     turns_only = True
+    follows_input = True
     needs_store = True
 
     def prepare(self, plan: LoadContext) -> Message:
