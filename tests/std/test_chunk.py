@@ -51,6 +51,7 @@ def test_chunks_fit_and_lose_only_the_white_space_at_a_cut():
             end = start + len(part)
             assert {start, end} <= edges or not all_fit, seed
         assert not text[end:].strip(), seed
+        assert all(0 < count_tokens(part) <= tokens for part in chunk(text, tokens, tokens // 2)), seed
 
 
 def test_overlapping_chunks_fit_and_cover_the_text():
@@ -97,6 +98,10 @@ def test_an_overlap_starts_at_a_boundary():
         "Cy sang. Di ran.",
         "Di ran. Ed hid.",
     ]
+
+
+def test_a_space_that_carries_an_accent_counts_towards_the_overlap():
+    assert max(map(count_tokens, chunk("abcd \u0301\n\n3.14", 2, 1))) == 2
 
 
 @pytest.mark.parametrize(("text", "parts"), [("", []), (" \n", []), ("Short.\n", ["Short."])])

@@ -69,7 +69,8 @@ class Splitter:
     def _start_of_overlap(self, last_start: int, last_end: int, start: int, size: int) -> int:
         """Where a chunk begins, if it may have `size` of the last one before its own `start`."""
         reach = start - _fitting(self._text[max(last_start, start - size) : start][::-1], size)
-        if cuts := self._largest_boundaries(self._trimmed(last_start, reach), last_end - 1):
+        gap = self._trimmed(last_start, reach)  # A gap that ends within reach may begin before it.
+        if cuts := self._largest_boundaries(gap if self._past_gap(gap) >= reach else reach, last_end - 1):
             return self._past_gap(cuts[0])
         starts = (last_start + each.start() for each in _GRAPHEME.finditer(self._text[last_start:last_end]))
         return self._past_gap(next((each for each in starts if each >= reach), start))
