@@ -11,7 +11,7 @@ pytestmark = pytest.mark.anyio
 
 def test_importing_the_package_registers_every_tool():
     names = {registration.name for registration in by_module["agentrun.runtime.builtin.std"]}
-    harmless = {"std.set", "std.format", "std.chunk", "std.now", "std.fail", "std.sleep"}
+    harmless = {"std.set", "std.format", "std.chunk", "std.now", "std.fail", "std.sleep", "std.sql"}
     assert names == {*harmless, *ALWAYS_RISKY, *SOMETIMES_RISKY, *SERIAL}
 
 
