@@ -14,12 +14,12 @@
     latent:
       - {_tool: settle, _output: Quillmere Paper}
       - text: Its first page.
-        _output: {vendor: Quillmere Paper Ltd., number: Q-2, date: 2026-02-09, currency: GBP, total: 99}
+        _output: {vendor: Quillmere Paper Ltd., number: Q-2, date: "2026-02-09", currency: GBP, total: 99}
       - text: Its last page.
         _output: {vendor: null, number: null, date: null, currency: null, total: 99}
       - text: A stranger's invoice.
-        _output: {vendor: Ombrelune, number: "0077", date: 2026-02-20, currency: GBP, total: 65.5}
-      - _output: {vendor: QUILLMERE PAPER LIMITED, number: Q-1, date: 2026-01-12, currency: GBP, total: 144}
+        _output: {vendor: Ombrelune, number: "0077", date: "2026-02-20", currency: GBP, total: 65.5}
+      - _output: {vendor: QUILLMERE PAPER LIMITED, number: Q-1, date: "2026-01-12", currency: GBP, total: 144}
   output:
     - {vendor: Ombrelune, account: null, currency: GBP, total: 65.5, invoices: 1, to_check: 1}
     - {vendor: Quillmere Paper, account: "6100", currency: GBP, total: 243, invoices: 2, to_check: 0}
@@ -61,7 +61,7 @@
   script:
     latent:
       - {_tool: settle, _output: null}
-      - _output: {vendor: Quillmere Paper Inc, number: "8", date: 2026-01-12, currency: USD, total: 10}
+      - _output: {vendor: Quillmere Paper Inc, number: "8", date: "2026-01-12", currency: USD, total: 10}
   output: [{vendor: Quillmere Paper Inc, account: null, currency: USD, total: 10, invoices: 1, to_check: 1}]
 
 - name: an empty folder is a failure

@@ -18,7 +18,7 @@ tools:
         total: {type: [number, "null"], description: The total due. A subtotal doesn't count.}
     examples:
       - text: "Veldmoor Glass BV\nInvoice V-58, 24 May 2025\nPanes: 50.00\nVAT: 10.50\nTotal due: €60.50"
-        _output: {vendor: Veldmoor Glass BV, number: V-58, date: 2025-05-24, currency: EUR, total: 60.5}
+        _output: {vendor: Veldmoor Glass BV, number: V-58, date: "2025-05-24", currency: EUR, total: 60.5}
       - text: "Hinges: 12.00\nPutty: 8.00\nSubtotal for page 2: 20.00"
         _output: {vendor: null, number: null, date: null, currency: null, total: null}
     _batch: 1  # So that one invoice can't sway the reading of another.
