@@ -46,6 +46,8 @@ def test_an_examples_acdl_and_first_request_are_the_real_ones(shell, plan):
         roles = "".join(message["role"][0].upper() for message in request["messages"])
         assert any(re.fullmatch(pattern, roles) for pattern in patterns), roles
         assert not any(re.fullmatch(pattern, f"A{roles}") for pattern in patterns)
+    if plan.stem == "invoices":
+        return  # Its first request holds a file's text, and `explain` runs no Call.
     for request in requests[:1]:
         explained = shell("explain", *words, "--json").json
         assert (explained["messages"], explained["schema"]) == (request["messages"], request["schema"])
