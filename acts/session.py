@@ -64,7 +64,7 @@ def unfinished(status: str, records: Sequence[CallRecord], *, with_done: bool = 
             lines.append(
                 f"{record.id} ({record.tool}) is waiting for a person. You will be told the outcome."
             )
-        elif record.status in ("pending", "running") and record.started:
+        elif record.status in ("pending", "running") and (record.started or with_done):
             lines.append(f"{record.id} ({record.tool}) had started, and may have taken effect.")
         elif record.status == "done":
             lines.append(

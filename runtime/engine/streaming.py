@@ -89,6 +89,8 @@ class AnswerStream:
         safe = {
             path: (masked_so_far if path == last else masked)(text, names) for path, text in texts.items()
         }
+        if last is not None and (shown := self._shown.get(source, {}).get(last, "")).startswith(safe[last]):
+            safe[last] = shown  # A mask has fewer words than its secret, so more of them are held back.
         self._show(
             source, {path: text for path, text in safe.items() if masked(list(path), names) == list(path)}
         )

@@ -193,6 +193,7 @@ def test_a_killed_turn_is_told_of_and_can_still_be_resumed(shell):
 
 
 def test_a_workflow_keeps_its_state_in_a_session(say):
+    Talker()
     call = {
         "_tool": "std.set",
         "value": "†input.message",
