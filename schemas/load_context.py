@@ -48,6 +48,14 @@ class LoadContext(ABC):
         """Say that the Act reads this `†` reference itself, and have it checked against the plan's data."""
 
     @abstractmethod
+    def partition_by(self, written: str, *at: str | int) -> None:
+        """Say that this reference to the run's input tells whose run it is, as `†input.user` does.
+
+        A run or a row with no value for it is refused, and rows whose values differ never share a request.
+        The value is `run.partition[written]`.
+        """
+
+    @abstractmethod
     def path(self, written: str, *at: str | int) -> Path:
         """A path from the plan's folder. `agentrun plan` rewrites it when it saves a plan elsewhere."""
 

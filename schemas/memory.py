@@ -67,7 +67,7 @@ class MemorySettings(Frozen):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     space: Name | None = None
-    """Where its stored records are. By default, the plan's name."""
+    """Where its stored records are. By default, the plan's name. `†input.user` gives each user their own."""
     budget: NonNegativeInt = 1000
     """The most tokens of records in a request."""
     token_price: Amount = 0

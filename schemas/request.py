@@ -88,6 +88,8 @@ class Request:
     data: Mapping[str, Json] = field(default_factory=dict)
     """In a turn, the global data by kind, as it is now."""
     decisions: tuple[Decision, ...] = ()
+    partition: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False, kw_only=True)
+    """In a turn, what its handlers get as `run.partition`."""
     changes: tuple[Change, ...] = field(default=(), repr=False, compare=False)
     """Filled in once all the handlers have run, as are the next three."""
     plans: tuple[str, ...] = field(default=(), repr=False, compare=False)

@@ -1,7 +1,7 @@
 """What a hook, a handler or an activity may know of the run that calls it."""
 
 import inspect
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Generic, get_args, get_origin
 
@@ -28,6 +28,7 @@ class RunContext(Generic[Deps]):
         messages: Sequence[Message] = (),
         notes: JsonObject | None = None,
         store: MutableMapping[str, Json] | None = None,
+        partition: Mapping[str, str] | None = None,
     ) -> None:
         self.run_id = run_id
         self.deps = deps
@@ -40,6 +41,8 @@ class RunContext(Generic[Deps]):
         """The Act's own JSON data for this run. It is journalled, so a resume finds it as it was."""
         self.store = {} if store is None else store
         """The Act's own JSON data in the store, which all runs there share."""
+        self.partition = partition or {}
+        """The value of each reference given to `partition_by`. It is set for a Tool, and for composing a turn."""
 
     def __repr__(self) -> str:
         return f"<RunContext {self.run_id}>"

@@ -13,6 +13,7 @@ from agentrun.runtime.batch.sources import RowsMissing, arriving
 from agentrun.runtime.batch.spec import BatchSpec, global_input
 from agentrun.runtime.batch.spill import SpillBuffer
 from agentrun.runtime.batch.tally import Tally
+from agentrun.runtime.core.starting_data import partition_mistakes
 from agentrun.runtime.files.tables.row import Row
 from agentrun.runtime.journal.entries import ROW, RowOutcome
 from agentrun.runtime.journal.writer import JournalWriter
@@ -157,8 +158,9 @@ class Batch:
         return "output" in earlier or (self.prepared.is_answering and "error" in earlier)
 
     def _complaint_about(self, row: Row) -> str:
-        mistakes = accept(merge(self._shared, row.input), self.prepared.bundle.root.input_validator)[1]
-        return "; ".join(map(str, mistakes))
+        program = self.prepared.bundle.root
+        filled, mistakes = accept(merge(self._shared, row.input), program.input_validator)
+        return "; ".join(map(str, mistakes or partition_mistakes(program, {None: {"input": filled}})))
 
     def _has_work(self, inputs: Mapping[str, JsonObject]) -> bool:
         return any(map(self.is_open, inputs))

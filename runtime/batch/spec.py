@@ -93,7 +93,7 @@ def global_input(bundle: PlanBundle, spec: RunSpec) -> JsonObject:
 def _rows_in_a_loop(prepared: PreparedRun) -> int:
     """A Call that waits for a person stops its Loop, so rows that may wait have a Loop each."""
     programs = prepared.bundle.programs.values()
-    if prepared.bundle.root.instructions:  # Each row may have its own.
+    if prepared.bundle.root.instructions or prepared.bundle.root.partition_by:  # Each row may have its own.
         return 1
     if not prepared.bundle.root.is_agent or any(_may_wait(program, prepared.options) for program in programs):
         return 1

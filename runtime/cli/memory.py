@@ -12,15 +12,14 @@ from pydantic import ValidationError
 
 from agentrun.acts.memory import is_models
 from agentrun.runtime.builtin.memory import forgetting
-from agentrun.runtime.builtin.memory.act import Memory, memory_in
 from agentrun.runtime.builtin.memory.remember import id_from
 from agentrun.runtime.builtin.memory.space import Space, spaces_in
 from agentrun.runtime.cli import streams
 from agentrun.runtime.cli.flags import store_flag
+from agentrun.runtime.cli.memory_target import target_of
 from agentrun.runtime.files.text import decode
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.launch.prepared import refusing_bad_store
-from agentrun.runtime.loading.bundle import load_bundle
 from agentrun.schemas.errors import PlanError, Problem, some_of, suggest
 from agentrun.schemas.memory import Record, StoredRecord
 from agentrun.schemas.plan_file import mistakes_in
@@ -29,13 +28,17 @@ from agentrun.schemas.values import JsonObject
 _OUT_OF_REACH: Final = (
     "Out of reach: a model's paraphrases, traces, exports, copies of the store, and what a provider has kept."
 )
+_user_flag = click.option(
+    "-i", "pairs", multiple=True, metavar="KEY=VALUE", help="The input that says whose space it is."
+)
 
 
 @click.group()
 def memory() -> None:
     """Add, list and forget memory records.
 
-    SPACE is the name of a space, or a plan file, which stands for its space.
+    SPACE is the name of a space, or a plan file, which stands for its space. If the plan keeps
+    one for each user, say whose with its input, as in `-i user=ann`.
     """
     streams.results()
 
@@ -53,14 +56,16 @@ def memory() -> None:
 @click.option("--derived-from", multiple=True, metavar="ID", help="A record that it rests on.")
 @click.option("--subject", help="With --version, what it carries authority for.")
 @click.option("--version", help="The version of the subject that it holds for.")
+@_user_flag
 @store_flag
-def add(space: str, text: str, store: Path, **fields: Any) -> int:
+def add(space: str, text: str, pairs: Sequence[str], store: Path, **fields: Any) -> int:
     """Add a record, and print its id. A TEXT of - is read from standard input."""
-    settings = _settings_for(space)
+    target = target_of(space, pairs)
+    name, settings = target.name(), target.settings
     record = _record(decode(sys.stdin.buffer.read()) if text == "-" else text, fields)
     own = [each.id for each in settings.records]
     with refusing_bad_store(), Store(store) as opened:
-        stored = Space(opened, settings.space or space)
+        stored = Space(opened, name)
         known = [*own, *(parent.id for parent in stored.named(record.derived_from))]
         for parent in (parent for parent in record.derived_from if parent not in known):
             hint = suggest(parent, [*own, *(each.id for each in stored.records())], "it has")
@@ -69,7 +74,7 @@ def add(space: str, text: str, store: Path, **fields: Any) -> int:
         if record.id in own or not stored.add([record]):
             cause = f"the space `{stored.name}` has a record `{record.id}` already"
             raise PlanError(Problem(cause, "forget that one first, or choose another id"))
-    if _is_plan(space) and record.subject and record.subject not in settings.versions:
+    if target.is_plan and record.subject and record.subject not in settings.versions:
         _warn(
             f"{space} has no version of `{record.subject}`, so it won't load this",
             "add it to `memory.versions`",
@@ -98,10 +103,13 @@ def _record(text: str, fields: JsonObject) -> StoredRecord:
 @memory.command("list")
 @click.argument("space", required=False)
 @click.option("--json", "as_json", is_flag=True, help="Print a list with every field of each record.")
+@_user_flag
 @store_flag
-def list_records(space: str | None, as_json: bool, store: Path) -> int:
+def list_records(space: str | None, pairs: Sequence[str], as_json: bool, store: Path) -> int:
     """List the stored records of one space or of all, the oldest first."""
-    name = None if space is None else _settings_for(space).space
+    if pairs and space is None:
+        raise PlanError(Problem("-i needs a plan file", "write `memory list PLAN -i user=NAME`"))
+    name = None if space is None else target_of(space, pairs).name()
     spaces: list[str] = []
     found: dict[str, list[StoredRecord]] = {}
     if store.exists():
@@ -148,38 +156,40 @@ def _about(record: StoredRecord) -> str:
 
 @memory.command()
 @click.argument("space")
-@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--all", "every", is_flag=True, help="Every stored record of the space.")
+@_user_flag
 @store_flag
-def forget(space: str, ids: tuple[str, ...], store: Path) -> int:
+def forget(space: str, ids: tuple[str, ...], every: bool, pairs: Sequence[str], store: Path) -> int:
     """Erase records, all that derives from them, and their copies in stored runs."""
-    settings = _settings_for(space)
-    with refusing_bad_store():
-        Store(store, create=False).db.close()
-    done = forgetting.forget(store, settings.space or space, ids, settings.records)
+    if bool(ids) == every:
+        raise PlanError(Problem("say what to forget", "give either the ids of records, or --all"))
+    target = target_of(space, pairs)
+    names, settings = target.all_names() if every else [target.name()], target.settings
+    with refusing_bad_store(), Store(store, create=False) as opened:
+        spaces = spaces_in(opened)
+    if every and set(names).isdisjoint(spaces):
+        cause = f"there are no records in the space `{names[0]}`"
+        raise PlanError(Problem(cause, "`agentrun memory list` shows the spaces"))
+    done = (
+        forgetting.forget_all(store, names)
+        if every
+        else forgetting.forget(store, names[0], ids, settings.records)
+    )
     runs = f", with the copies in {done.runs} stored run{'s' * (done.runs > 1)}" if done.runs else ""
     streams.tell(f"Forgot {some_of(done.ids)}{runs}." if done.ids else "That was forgotten already.")
     streams.tell(_OUT_OF_REACH)
-    if own := [record.id for record in settings.records if record.id in done.ids]:
+    if own := [record.id for record in settings.records if record.id in done.ids and not every]:
         _warn(
             f"{space} itself holds {some_of(own)}, which the next run may load again", "delete it there too"
         )
+    if done.shared:
+        _warn(
+            f"another user's record has the text of {some_of(done.shared)} too, so stored runs may still hold it",
+            "`agentrun prune RUN` deletes a run",
+        )
     streams.tell_problems(done.remains)
     return 1 if done.remains else 0
-
-
-def _is_plan(space: str) -> bool:
-    return space.lower().endswith((".yaml", ".yml", ".json"))
-
-
-def _settings_for(space: str) -> Memory:
-    if not space.strip() or not space.isprintable():
-        raise PlanError(Problem(f"{space!a} is no name for a space", "give a name, or a plan file"))
-    if not _is_plan(space):
-        return Memory(space=space)
-    program = load_bundle(space).root
-    if (settings := memory_in(program.context)) is None:
-        _warn(f"{space} loads no memory", "add `memory: {}` to it")
-    return settings or Memory(space=program.name)
 
 
 def _warn(cause: str, hint: str) -> None:

@@ -54,6 +54,7 @@ class Composer:
             blank_request(layout.context, self.settings, "turn", effect.turn, short=self.model.short_form),
             cache=self.window.cache and bool(effect.said_at or tools_in(tuple(layout.context))),
             data=layout.data,
+            partition=effect.partition,
             decisions=(*self._folds(effect), *layout.decisions),
         )
         request = await compose(blank, self.programs)

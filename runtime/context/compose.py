@@ -91,9 +91,10 @@ async def compose(request: Request, programs: Sequence[Program]) -> Request:
     changes = []
     if has_custom_handlers(request.context, programs):
         request = replace(request, context=copy_of(request.context), data=copy_of(dict(request.data)))
-    steps = steps_for(request.context, programs)
+    steps, partition = steps_for(request.context, programs), request.partition
     for message, handler, program in steps:
-        what, function = f"the handler for `{message.type}`", handler_in_run(handler, message.type, program)
+        what = f"the handler for `{message.type}`"
+        function = handler_in_run(handler, message.type, program, partition)
         before, request = request, await call_users(what, function, message, request)
         if not isinstance(request, Request):
             raise HandlerFailed(f"{what} must return the Request, not {type(request).__name__}")

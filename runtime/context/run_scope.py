@@ -2,9 +2,10 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -40,7 +41,9 @@ class RunScope:
     _stores: dict[str, ActStore] = field(default_factory=dict)
     _contexts: dict[tuple[str, str], RunContext] = field(default_factory=dict)
 
-    def context_for(self, program: Program, act: str) -> RunContext:
+    def context_for(
+        self, program: Program, act: str, partition: Mapping[str, str] | None = None
+    ) -> RunContext:
         """`act` is empty for the activities that no Act supplied, which share their notes and their store."""
         if (program.address, act) not in self._contexts:
             if act not in self._stores:
@@ -53,7 +56,11 @@ class RunScope:
                 notes=self.notes.of(act),
                 store=self._stores[act],
             )
-        return self._contexts[program.address, act]
+        context = self._contexts[program.address, act]
+        if partition:  # The rows of a batch share all the rest.
+            context = copy(context)
+            context.partition = dict(partition)
+        return context
 
     @contextmanager
     def entered(self) -> Iterator[None]:
@@ -75,11 +82,15 @@ def current_scope() -> RunScope:
     return _current.get(None) or RunScope()
 
 
-def handler_in_run(handler: Handler, type: str, program: Program) -> Callable[..., Any]:
+def handler_in_run(
+    handler: Handler, type: str, program: Program, partition: Mapping[str, str] | None = None
+) -> Callable[..., Any]:
     """A handler as a function of a message and a Request."""
     if (parameter := handler.run_parameter) is None:
         return handler.function
-    return partial(handler.function, **{parameter.name: current_scope().context_for(program, type)})
+    return partial(
+        handler.function, **{parameter.name: current_scope().context_for(program, type, partition)}
+    )
 
 
 async def call_hook(act: Act, hook: Hook, program: Program, *arguments: object) -> Any:

@@ -7,6 +7,7 @@ from agentrun.acts.delegate import input_for
 from agentrun.runtime.core.effects import Sleep
 from agentrun.runtime.core.invocation import Invocation
 from agentrun.runtime.core.machine import Scope, Signal
+from agentrun.runtime.core.partition import check_delegate
 from agentrun.runtime.core.starting_data import starting_data
 from agentrun.schemas.events import CallEnded
 from agentrun.schemas.outcome import Failure, Outcome, back_off
@@ -37,7 +38,8 @@ def _frame_for(parent: "Frame", invocation: Invocation, attempt: int) -> "Frame"
     program = parent.run.programs[tool.delegate]
     # An agent can bridge names that its schema lacks, and a workflow can't.
     given = input_for(invocation.params, scoped, {} if program.is_agent else program.schemas.get("input", {}))
-    data, mistakes = starting_data(program, scoped | {"input": given})
+    check_delegate(program, given, parent.run.partition)
+    data, mistakes = starting_data(program, scoped | {"input": given}, is_delegate=True)
     if mistakes and not program.is_agent:
         raise Failure("BadParameters", "; ".join(map(str, mistakes)))
     frame = type(parent)(

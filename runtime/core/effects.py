@@ -38,6 +38,7 @@ class RunActivity:
     """For a `_once` Call: digests of it as it is written, and of its item. They outlast a change of its key."""
     callers: tuple[str, ...] = ()
     """The plans that delegated to its own."""
+    partition: dict[str, str] = field(default_factory=dict)
 
     @property
     def plans(self) -> tuple[str, ...]:
@@ -64,6 +65,8 @@ class AskLatent:
     """If the model may decline: the output path of a result, and the one named `failed`."""
     instructions: str | None = None
     """The plan's, if they come from its input."""
+    partition: dict[str, str] = field(default_factory=dict)
+    """Whose run it is. Calls that differ in this never share a pack."""
 
 
 @dataclass(slots=True)
@@ -77,6 +80,7 @@ class UseCache:
     model: ModelSettings | None = None
     result: JsonObject | None = None
     """The Outcome to keep, once the delegate has run."""
+    partition: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -103,6 +107,7 @@ class TakeTurn:
     """What the loader has sent, and how far compaction has gone."""
     counted: list[int] | None = None
     """The last request's tokens, as estimated and as the provider counted them."""
+    partition: dict[str, str] = field(default_factory=dict)
     is_alone: bool = False
     """No Call will run and no turn will follow, so the model can't fetch what is left out."""
     instructions: str | None = None

@@ -137,7 +137,14 @@ class Invocation:
         if not self.tool.cache or frame.once:
             return self._checked(await frame.delegate(self))
         key = f"{self.key}:cache"
-        looking = UseCache(key, frame.lineage, self.call(), self.scoped, self.tool.model or frame.model)
+        looking = UseCache(
+            key,
+            frame.lineage,
+            self.call(),
+            self.scoped,
+            self.tool.model or frame.model,
+            partition=frame.run.partition,
+        )
         if (found := await self._perform(looking)).saved is not None:
             return self._checked(found)
         result = (outcome := self._checked(await frame.delegate(self))).as_json()
@@ -279,6 +286,7 @@ class Invocation:
             serial,
             self._as_written() if once else None,
             frame.lineage[:-1],
+            frame.run.partition,
         )
         attempt = 1
         while (outcome := await self._perform(effect)).form == "unknown":
@@ -359,6 +367,7 @@ class Invocation:
             frame.left_out(node.record, self.tool),
             self._declining(),
             instructions_in(frame.program, frame.data[node.record.instance]),
+            frame.run.partition,
         )
         outcome = await self._perform(effect)
         node.record.properties = outcome.properties

@@ -154,6 +154,7 @@ class Loop:
             list(frame.asked),
             self.memo,
             self._counted,
+            partition=frame.run.partition,
             instructions=instructions_of_loop(frame.program, frame.data),
             said_at=self._turns_before + 1 if self._earlier else None,
         )

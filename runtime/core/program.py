@@ -84,6 +84,8 @@ class Program:
     """The files that it and its Acts read, each with what it is."""
     instructions: Template | None = None
     """Set if they are a reference to the input."""
+    partition_by: dict[str, Template] = field(default_factory=dict)
+    """The references that say whose run it is, by their text. The run's own plan has its delegates' too."""
     included: list[Path] = field(default_factory=list)
     """The text and YAML files that it takes parts from."""
     imported_tools: JsonObject = field(default_factory=dict)

@@ -11,6 +11,7 @@ from agentrun.runtime.core.frame import CallsFailed, Frame
 from agentrun.runtime.core.keys import digest_of
 from agentrun.runtime.core.loop import Loop
 from agentrun.runtime.core.machine import Machine
+from agentrun.runtime.core.partition import partition_of
 from agentrun.runtime.core.program import ROOT, Program
 from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.core.starting_data import starting_data
@@ -42,6 +43,7 @@ class Run:
         self.bound = {"env": dict(env or {})}
         self.output: Json = MISSING
         self.failure: Failure | None = None
+        self.partition: dict[str, str] = {}
         self._uses: dict[str, int] = {}
         program = programs[ROOT]
         data, _ = starting_data(program, spec.data | _data_from(spec.earlier), self.rows)
@@ -53,6 +55,7 @@ class Run:
 
     async def _execute(self) -> None:
         try:
+            self.partition = partition_of(self.root.program, self.root.data)
             self.output = await self.root.execute()
         except Failure as failure:
             self.failure = failure

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from agentrun.acts.input import accept
 from agentrun.runtime.core.instructions import instructions_in
+from agentrun.runtime.core.partition import partition_of
 from agentrun.runtime.core.program import Instance, Program
 from agentrun.schemas.errors import Mistake
 from agentrun.schemas.outcome import Failure
@@ -11,7 +12,11 @@ from agentrun.schemas.values import MISSING, JsonObject, equal, merge
 
 
 def starting_data(
-    program: Program, given: JsonObject, rows: Mapping[str, JsonObject] | None = None
+    program: Program,
+    given: JsonObject,
+    rows: Mapping[str, JsonObject] | None = None,
+    *,
+    is_delegate: bool = False,
 ) -> tuple[dict[Instance, JsonObject], list[Mistake]]:
     """Each view of the data, and what is wrong with its input."""
     shared = merge(program.own_data[None], given)
@@ -31,7 +36,17 @@ def starting_data(
             mistakes = mistakes or [Mistake(failure.message)]
         named = "" if instance is None or rows else f"in the instance {instance}, "
         found += [m.reworded(named + m.message) for m in mistakes]
+    if not (found or is_delegate):
+        found = partition_mistakes(program, views)
     return views, found
+
+
+def partition_mistakes(program: Program, views: Mapping[Instance, JsonObject]) -> list[Mistake]:
+    try:
+        partition_of(program, views)
+    except Failure as failure:
+        return [Mistake(failure.message)]
+    return []
 
 
 def data_messages(views: Mapping[Instance, JsonObject]) -> list[JsonObject]:

@@ -149,7 +149,11 @@ class Activities:
     async def _call(self, effect: RunActivity, tool: Tool, journal: JournalWriter | None) -> Any:
         program = self._programs[effect.plan]
         signature = self._signature_of(program.registry.activities[tool.activity])
-        run = current_scope().context_for(program, tool.supplier) if signature.run_annotation else None
+        run = (
+            current_scope().context_for(program, tool.supplier, effect.partition)
+            if signature.run_annotation
+            else None
+        )
         call = replace(effect.call, params=_revealed(effect)) if effect.secrets else effect.call
         function = signature.bind(call, tool, effect.scoped, run)
         if effect.once and journal:

@@ -67,9 +67,15 @@ class Causes:
         secrets = (
             [os.environ.get(name) for _, name in effect.secrets] if isinstance(effect, RunActivity) else []
         )
-        return _digest(
-            [common, dict(sorted(call.params.items())), call.options, effect.scoped, secrets, repetitions]
-        )
+        causes = [
+            common,
+            dict(sorted(call.params.items())),
+            call.options,
+            effect.scoped,
+            secrets,
+            repetitions,
+        ]
+        return _digest([*causes, effect.partition] if effect.partition else causes)
 
     async def _of_latent(self, effect: AskLatent, tool: Tool, programs: Sequence[Program]) -> str:
         """The request that the Call would have to itself, which shows what every handler makes of it."""

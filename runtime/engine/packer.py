@@ -39,6 +39,7 @@ class _Kind(NamedTuple):
     timeout: float | None
     left_out: tuple[str, ...]
     instructions: str | None
+    partition: tuple[str, ...]
     attempt: int
 
 
@@ -91,11 +92,14 @@ class Packer:
         usual = packs.usual_size(call, self._gateway.models.get(settings))
         most = packs.most_calls(tool, self._gateway.budget.limits, usual)
         tokens = count_tokens(to_compact_json([call.params, call.scoped]))
+        partition = tuple(effect.partition.values())
         self._queue(
             item := WaitingCall(
                 effect,
                 call,
-                _Kind(effect.plans, settings, effect.timeout, effect.left_out, effect.instructions, 1),
+                _Kind(
+                    effect.plans, settings, effect.timeout, effect.left_out, effect.instructions, partition, 1
+                ),
                 most,
                 tokens,
             )

@@ -60,7 +60,8 @@ def call_of(effect: AskLatent, tool: Tool) -> LatentCall:
 
 def kind_of(effect: AskLatent) -> tuple[object, ...]:
     """What the Calls of one pack have in common."""
-    return effect.plans, effect.model, effect.timeout, effect.left_out, effect.instructions
+    partition = tuple(sorted(effect.partition.items()))
+    return effect.plans, effect.model, effect.timeout, effect.left_out, effect.instructions, partition
 
 
 def usual_size(call: LatentCall, model: Model) -> int:

@@ -12,6 +12,7 @@ from agentrun.acts.syntax import ParseRules
 from agentrun.acts.variables import answer_template
 from agentrun.runtime.core.effects import TakeTurn
 from agentrun.runtime.core.instructions import instructions_of_loop
+from agentrun.runtime.core.partition import partition_of
 from agentrun.runtime.core.program import ROOT
 from agentrun.runtime.core.reading import resolve
 from agentrun.runtime.core.starting_data import data_messages, starting_data
@@ -49,6 +50,7 @@ def first_turn(prepared: PreparedRun, **request: Any) -> TakeTurn:
         data,
         {"schema": program.output} | request,
         prepared.spec.model_for(program),
+        partition={} if mistakes else partition_of(program, views),
         is_alone=True,
         instructions=None if mistakes else instructions_of_loop(program, views),
     )

@@ -143,6 +143,8 @@ class _BundleLoader:
             causes = (reader.source.cause for reader in self.readers.values())
             raise PlanError(*self.problems) from next(filter(None, causes), None)
         programs = {address: reader.program for address, reader in self.readers.items()}
+        for program in programs.values():
+            programs[ROOT].partition_by |= program.partition_by
         return PlanBundle(
             programs,
             self.problems,

@@ -11,6 +11,7 @@ from typing import Any
 
 from agentrun.acts.expressions import references_in
 from agentrun.acts.syntax import AUTHOR
+from agentrun.acts.variables import Template
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.loading.source import Source
 from agentrun.schemas.act import Act, is_guard
@@ -145,6 +146,16 @@ class Preparation(LoadContext):
                 self._check_path(reference.path, str(reference))
         except Mistake as mistake:
             self._report(mistake.under(*at))
+
+    def partition_by(self, written: str, *at: str | int) -> None:
+        template = Template.of(written, AUTHOR, [])
+        if {reference.path[0] for _, reference, _ in template.references()} != {"input"}:
+            self.error(
+                f"`{written}` is no reference to the input", *at, hint="write one such as `†input.user`"
+            )
+            return
+        self.reference(written, *at)
+        self._program.partition_by[written] = template
 
     def _check_path(self, path: DataPath, spelled: str) -> None:
         if path[0] not in (kinds := ["input", "state", "env", *self._other_kinds()]):

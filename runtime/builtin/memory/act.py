@@ -8,6 +8,7 @@ from pydantic import ConfigDict
 
 from agentrun.acts.expressions import references_in
 from agentrun.acts.tool import rewrite_calls
+from agentrun.runtime.builtin.memory.naming import is_users_space, reads_input
 from agentrun.runtime.builtin.memory.recall import recall
 from agentrun.runtime.builtin.memory.versions import expression_of
 from agentrun.runtime.builtin.trust import refuse_if_fetched
@@ -45,11 +46,18 @@ class Memory(Act, MemorySettings):
             ids.add(record.id)
         for subject in self.versions:
             self._check_version(subject, plan)
-        if self.space and (found := re.search(r"[†$](input|state|env|secret)\b\S*", self.space)):
+        self._check_space(plan)
+        return self
+
+    def _check_space(self, plan: LoadContext) -> None:
+        if self.space and reads_input(self.space):
+            plan.partition_by(self.space, "space")
+        elif is_users_space(name := self.space or plan.name):
+            plan.error(f"`{name}` is the name of one user's space", "space", hint="leave out the `†`")
+        elif self.space and (found := re.search(r"[†$](input|state|env|secret)\b\S*", self.space)):
             cause = f"a reference in `memory.space` is plain text: {found[0]} isn't replaced by its value"
-            hint = "every run shares this one space; to keep users apart, give each a store of their own with --store"
+            hint = "every run shares this one space; to keep users apart, write only a reference such as `†input.user`"
             plan.warn(cause, "space", hint=hint)
-        return self.model_copy(update={"space": self.space or plan.name})
 
     def _check_version(self, subject: str, plan: LoadContext) -> None:
         try:

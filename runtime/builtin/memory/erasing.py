@@ -8,6 +8,7 @@ from functools import cached_property, reduce
 
 from agentrun.acts.memory import label
 from agentrun.runtime.builtin.memory.copies import Needle, without
+from agentrun.runtime.builtin.memory.naming import is_users_space
 from agentrun.runtime.journal.act_data import delete_holding
 from agentrun.runtime.journal.blobs import Unpacking
 from agentrun.runtime.journal.cache_table import CacheTable
@@ -23,15 +24,18 @@ Change = Callable[[str, str], str]
 class Eraser:
     """A distinctive text goes wherever it is. Any other goes only from the places that are known to be copies."""
 
-    def __init__(self, store: Store, records: Sequence[Record], writers: Mapping[str, int]) -> None:
+    def __init__(
+        self, store: Store, records: Sequence[Record], writers: Mapping[str, int], space: str
+    ) -> None:
         """`writers` holds the number of the run that wrote each record, where one did."""
+        self._space = space
         self._store, self._records, self._writers = store, records, writers
         self.needles = {record.id: Needle(record.text) for record in records if record.text.strip()}
 
     def erase(self) -> set[int]:
         """The numbers of the runs that were changed."""
         settings = self._settings_of_runs()
-        plain = {
+        plain = self.shared | {
             id for id, needle in self.needles.items() if not needle.is_distinctive or needle.is_in(settings)
         }
         distinctive = [needle for id, needle in self.needles.items() if id not in plain]
@@ -62,12 +66,25 @@ class Eraser:
         return [row for row in rows if self.is_in(row[2])]
 
     @cached_property
+    def shared(self) -> set[str]:
+        """The ids of one user's records whose text another user's record has too. A match may be the other's."""
+        others = [text for space, _, text in self.holders if self.is_another_users(space)]
+        return {id for id, needle in self.needles.items() if any(map(needle.is_in, others))}
+
+    def is_another_users(self, space: str) -> bool:
+        return space != self._space and is_users_space(space) and is_users_space(self._space)
+
+    @cached_property
     def kept(self) -> list[Needle]:
         """Their copies stay whole, or they couldn't be found when their own turn comes."""
         return [Needle(text) for text in {text for _, _, text in self.holders}]
 
     def is_in(self, text: str) -> bool:
         return any(needle.is_in(text) for needle in self.needles.values())
+
+    def is_left_in(self, text: str) -> bool:
+        """Whether it has one of the texts that no other user has."""
+        return any(needle.is_in(text) for id, needle in self.needles.items() if id not in self.shared)
 
     def _settings_of_runs(self) -> str:
         """Their folders, files and models, without which they couldn't be resumed."""

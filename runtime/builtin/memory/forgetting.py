@@ -2,7 +2,7 @@
 
 import mmap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,27 +23,44 @@ class Forgotten:
     """How many stored runs held a copy."""
     remains: list[Problem]
     """Why a text is still in the store."""
+    shared: list[str]
+    """The ids of those whose text stays, because it is another user's too."""
 
 
 def forget(path: Path, name: str, ids: Sequence[str], own: Sequence[Record] = ()) -> Forgotten:
     """`own` are the plan's records, whose copies can go too. Raises StoreError if the store is in use."""
+    return _forget(path, [name], lambda space: _with_descendants(space, ids, own))
+
+
+def forget_all(path: Path, names: Sequence[str]) -> Forgotten:
+    """Every stored record of these spaces. Raises StoreError if the store is in use."""
+    return _forget(path, names, Space.records)
+
+
+def _forget(path: Path, names: Sequence[str], choose: Callable[[Space], Sequence[Record]]) -> Forgotten:
     with Store(path, create=False) as store, store.faults_explained():
         store.keep_others_out()
-        space = Space(store, name)
-        records = _with_descendants(space, ids, own)
+        chosen = {name: choose(Space(store, name)) for name in names}
         with store.transaction(durable=True) as db:
-            eraser = Eraser(store, records, _delete(space, records))
-            runs = eraser.erase()
+            erasers = [
+                Eraser(store, records, _delete(Space(store, name), records), name)
+                for name, records in chosen.items()
+            ]
+            runs = {run for eraser in erasers for run in eraser.erase()}
             rebuild_index(db)
-        remains = list(_remains(store, eraser))
+        remains = [problem for eraser in erasers for problem in _remains(store, eraser)]
+        shared = [id for eraser in erasers for id in sorted(eraser.shared)]
         store.scrub()
+    texts = [
+        (id, needle.text) for each in erasers for id, needle in each.needles.items() if id not in each.shared
+    ]
     # Only now, since closing a file would end SQLite's locks on it.
-    if not remains and (
-        left := [id for id, needle in eraser.needles.items() if _is_in_files(path, needle.text)]
-    ):
+    if not remains and (left := [id for id, text in texts if _is_in_files(path, text)]):
         cause = f"the text of {some_of(left)} still occurs in the store, as part of its own structure or of a name"
         remains.append(Problem(cause, "that is no copy; to be rid of it too, delete the store"))
-    return Forgotten([record.id for record in records], len(runs), remains)
+    return Forgotten(
+        [record.id for records in chosen.values() for record in records], len(runs), remains, shared
+    )
 
 
 def _with_descendants(space: Space, ids: Sequence[str], own: Sequence[Record]) -> list[Record]:
@@ -84,12 +101,12 @@ def _delete(space: Space, records: Sequence[Record]) -> dict[str, int]:
 
 
 def _remains(store: Store, eraser: Eraser) -> Iterator[Problem]:
-    if eraser.holders:
-        names = some_of(f"`{id}` in `{space}`" for space, id, _ in eraser.holders)
+    if holders := [(space, id) for space, id, _ in eraser.holders if not eraser.is_another_users(space)]:
+        names = some_of(f"`{id}` in `{space}`" for space, id in holders)
         yield Problem(
             f"the text is still in the store, since other records hold it: {names}", "forget those too"
         )
-    elif runs := runs_holding(store, eraser.is_in):
+    elif runs := runs_holding(store, eraser.is_left_in):
         cause = (
             f"the text is still in the store, in the runs {some_of(runs)}. "
             "It is too short or too common there to tell a copy from unrelated data"

@@ -91,7 +91,7 @@ async def _narrowed(
 
 
 async def recall(message: MemorySettings, request: Request, run: RunContext) -> Request:
-    space = space_of(run, message.space or "")
+    space = space_of(run, message.space)
     candidates = Candidates(space, message.records, current_versions(message, request))
     queries, embedder = queries_of(request), embedder_in(run.messages)
     nearness = Nearness(embedder, queries) if embedder and any(map(str.strip, queries)) else None

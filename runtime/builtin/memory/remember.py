@@ -49,7 +49,7 @@ async def remember(
     if (subject, version) != (None, None) and (not subject or version in (None, "")):
         raise RecordRefused("authority needs both `subject` and `version`")
     memory, id = memory_in(run.messages), id_from(call.key)
-    if (space := space_of(run, (memory and memory.space) or run.plan)) is None:
+    if (space := space_of(run, memory.space if memory else None)) is None:
         log.warning("%s keeps nothing, since this run has no store", call.tool)
         return None
     if FORGOTTEN in text or space.has_forgotten(id):

@@ -8,6 +8,7 @@ from typing import Any, Final
 from zlib import crc32
 
 from agentrun.runtime.builtin.meaning.words import indexed_words, phrase, query_words
+from agentrun.runtime.builtin.memory.naming import space_name
 from agentrun.runtime.journal.act_data import ActStore
 from agentrun.runtime.journal.blobs import checksum
 from agentrun.runtime.journal.store import Store
@@ -87,16 +88,20 @@ class Space:
         """
         first = "SELECT coalesce(min(number), 1 << 62) FROM memories WHERE run = ?"
         last = self._rows(first, run)[0][0] - 1
-        hits = "SELECT rowid FROM memory_words WHERE memory_words MATCH ? AND rowid <= ?"
+        hits = (
+            "SELECT number FROM memory_words CROSS JOIN memories ON number = memory_words.rowid "
+            "WHERE memory_words MATCH ? AND memory_words.rowid <= ? AND space = ?"
+        )
+        best = f"{hits} ORDER BY memory_words.rowid DESC LIMIT ?"
         phrases = [phrase(_mark(self.name, by_model) + word) for word in query_words(text)[:_MOST_WORDS]]
         count = f"SELECT count(*) FROM ({hits} LIMIT {5 * _MOST_HITS // max(len(phrases), 10)})"
-        counts = {each: self._rows(count, each, last)[0][0] for each in phrases}
+        counts = {each: self._rows(count, each, last, self.name)[0][0] for each in phrases}
         scores: defaultdict[int, float] = defaultdict(float)
         room = _MOST_HITS
         for each in sorted(filter(counts.get, counts), key=counts.__getitem__):
             if room > 0:
                 weight = math.log1p(_MOST_HITS / counts[each])
-                for (number,) in self._rows(f"{hits} ORDER BY rowid DESC LIMIT ?", each, last, counts[each]):
+                for (number,) in self._rows(best, each, last, self.name, counts[each]):
                     scores[number] += weight
                 room -= counts[each]
         least = _WEAKEST_MATCH * max(scores.values(), default=0)
@@ -153,9 +158,11 @@ class Space:
             return self.store.db.execute(query, values).fetchall()
 
 
-def space_of(run: RunContext, name: str) -> Space | None:
+def space_of(run: RunContext, written: str | None) -> Space | None:
     """None if the run has no store. Records have tables of their own there, since they are searched and erased."""
-    return Space(run.store.store, name) if isinstance(run.store, ActStore) and run.store.store else None
+    store = run.store.store if isinstance(run.store, ActStore) else None
+    name = space_name(written, run.plan, run.partition)
+    return Space(store, name) if store and name else None
 
 
 def spaces_in(store: Store) -> list[str]:
@@ -177,5 +184,8 @@ def _index(db: sqlite3.Connection, number: int, space: str, by_model: bool, text
 
 
 def _mark(space: str, by_model: bool) -> str:
-    """Put before each word, so that a search reads no other space's entries. Digits don't disturb stemming."""
+    """Put before each word, so that a search skips other spaces' entries. Digits don't disturb stemming.
+
+    It is only for speed, since two spaces can have the same mark.
+    """
     return f"{crc32(space.encode()):010}{by_model:d}"
