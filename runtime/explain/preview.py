@@ -66,7 +66,10 @@ class Preview:
             report.notes.append("This Call waits for others or for input, so it is shown as it is written.")
         elif root.has_loop:
             report = await self._turn(replace(first_turn(self.prepared), is_alone=False))
-            report.notes.append("The plan's own Calls run first. Their results will follow the Plan here.")
+            if root.calls:
+                report.notes.append(
+                    "The plan's own Calls run first. Their results will follow the Plan here."
+                )
         return report
 
     async def _first_pack(self, ready: list[AskLatent]) -> Request:

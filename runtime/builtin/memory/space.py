@@ -88,28 +88,26 @@ class Space:
         """
         first = "SELECT coalesce(min(number), 1 << 62) FROM memories WHERE run = ?"
         last = self._rows(first, run)[0][0] - 1
-        hits = (
-            "SELECT number FROM memory_words CROSS JOIN memories ON number = memory_words.rowid "
-            "WHERE memory_words MATCH ? AND memory_words.rowid <= ? AND space = ?"
-        )
-        best = f"{hits} ORDER BY memory_words.rowid DESC LIMIT ?"
+        hits = "SELECT rowid FROM memory_words WHERE memory_words MATCH ? AND rowid <= ?"
         phrases = [phrase(_mark(self.name, by_model) + word) for word in query_words(text)[:_MOST_WORDS]]
         count = f"SELECT count(*) FROM ({hits} LIMIT {5 * _MOST_HITS // max(len(phrases), 10)})"
-        counts = {each: self._rows(count, each, last, self.name)[0][0] for each in phrases}
+        counts = {each: self._rows(count, each, last)[0][0] for each in phrases}
         scores: defaultdict[int, float] = defaultdict(float)
         room = _MOST_HITS
         for each in sorted(filter(counts.get, counts), key=counts.__getitem__):
             if room > 0:
                 weight = math.log1p(_MOST_HITS / counts[each])
-                for (number,) in self._rows(best, each, last, self.name, counts[each]):
+                for (number,) in self._rows(f"{hits} ORDER BY rowid DESC LIMIT ?", each, last, counts[each]):
                     scores[number] += weight
                 room -= counts[each]
         least = _WEAKEST_MATCH * max(scores.values(), default=0)
-        return [
-            number
-            for number in sorted(scores, key=scores.__getitem__, reverse=True)
-            if scores[number] >= least
-        ]
+        best = [number for number, score in scores.items() if score >= least]
+        own = self._own(best, by_model)
+        return sorted((number for number in best if number in own), key=scores.__getitem__, reverse=True)
+
+    def _own(self, numbers: Sequence[int], by_model: bool) -> set[int]:
+        query = f"SELECT number FROM memories WHERE space = ? AND by_model = ? AND number IN {_LISTED}"
+        return {number for (number,) in self._rows(query, self.name, by_model, to_compact_json(numbers))}
 
     def vectors(self, numbers: Sequence[int], model: str) -> dict[int, bytes]:
         query = f"SELECT number, vector FROM memory_vectors WHERE model = ? AND number IN {_LISTED}"
