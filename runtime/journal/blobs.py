@@ -7,7 +7,7 @@ A long list or mapping is `{"j": […]}`, pieces that are to be joined.
 import json
 from collections.abc import Collection
 from hashlib import blake2b
-from typing import Final
+from typing import Final, NamedTuple
 from zlib import crc32
 
 from agentrun.runtime.journal.ropes import Rope, joined, slices
@@ -30,13 +30,22 @@ def checksum(*texts: str) -> int:
     return crc32("\0".join(texts).encode(errors="surrogatepass"))
 
 
+class Chain(NamedTuple):
+    """A stored list, ready to be extended."""
+
+    items: list[Json]
+    rope: Rope
+    name: str
+
+
 class Packing:
     """Packs the values of one run. Its new blobs are written with the events that point to them."""
 
     def __init__(self) -> None:
         self.new_blobs: dict[str, str] = {}
         self._known: dict[str, str] = {}
-        self._latest: dict[str, tuple[list[Json], Rope]] = {}
+        self.chains: dict[str, Chain] = {}
+        """The latest of each series."""
 
     def pack(self, value: Json) -> str:
         text = to_compact_json(value)
@@ -73,13 +82,18 @@ class Packing:
         """Store a list in a blob, and give its name. One that extends the last of its `series` is quick to store."""
         if not items:
             return None
-        earlier, rope = self._latest.get(series) or ([], Rope(self._kept))
+        earlier, rope, _ = self.chains.get(series) or ([], Rope(self._kept), "")
         if items[: len(earlier)] != earlier:
             earlier, rope = [], Rope(self._kept)
         for item in items[len(earlier) :]:
             rope.add(f'{{"a":[{self.pack(item)}]}}')
-        self._latest[series] = list(items), rope
-        return self._in_blob(f'{{"o":{{"items":{rope.packed()}}}}}')
+        name = self._in_blob(f'{{"o":{{"items":{rope.packed()}}}}}')
+        self.chains[series] = Chain(list(items), rope, name)
+        return name
+
+    def take_over(self, series: str, chain: Chain) -> None:
+        """Go on from another run's list, whose blobs must stay in the store."""
+        chain.rope.keep, self.chains[series] = self._kept, chain
 
     def _kept(self, packed: str) -> str:
         return packed if len(packed) <= _LARGEST_JOINT else f'{{"b":"{self._in_blob(packed)}"}}'

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from agentrun.runtime.journal.blobs import Packing, Unpacking, checksum
+from agentrun.runtime.journal.blobs import Chain, Packing, Unpacking, checksum
 from agentrun.runtime.journal.entries import Data, Entry, Kind
 from agentrun.runtime.journal.links import roots_of
 from agentrun.runtime.journal.store import BUSY_PAUSE, BUSY_SECONDS, Store, StoreBusy
@@ -42,6 +42,14 @@ class Journal:
     def copy(self, entry: Entry[Any]) -> None:
         """Append an entry of another journal."""
         self.append(entry.part, Kind(entry.kind), entry.key, entry.data)
+
+    def take_over(self, chains: Mapping[str, Chain]) -> None:
+        """Share an earlier run's lists, such as its messages, so that this one packs only what it adds."""
+        use = "INSERT OR IGNORE INTO blob_uses SELECT hash, ? FROM blobs WHERE hash = ?"
+        with self.store.transaction() as db:
+            for series, chain in chains.items():
+                if db.execute(use, (self.number, chain.name)).rowcount:  # It may have been pruned, or edited.
+                    self.packing.take_over(series, chain)
 
     def set_status(self, status: str, meta: Meta | None = None) -> None:
         self._summary = status, to_compact_json(meta.model_dump()) if meta else None

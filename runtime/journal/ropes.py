@@ -27,7 +27,7 @@ class Rope:
     """A packed list or mapping that grows at its end. `keep` may put a joint in a blob, and gives its packed form."""
 
     def __init__(self, keep: Callable[[str], str]) -> None:
-        self._keep = keep
+        self.keep = keep
         self._edge: list[_Subtree] = []
         self._seen = Counter[int]()
 
@@ -47,7 +47,7 @@ class Rope:
         return whole
 
     def _joined(self, parts: list[str]) -> str:
-        return self._keep(parts[0] if len(parts) == 1 else '{"j":[' + ",".join(parts) + "]}")
+        return self.keep(parts[0] if len(parts) == 1 else '{"j":[' + ",".join(parts) + "]}")
 
 
 def slices(value: list[Json] | JsonObject) -> Iterator[tuple[Json, str]]:

@@ -10,7 +10,7 @@ from hashlib import blake2b
 from typing import Any, Final
 
 from agentrun.runtime.core.effects import HistoryMessage
-from agentrun.runtime.journal.blobs import REWRITTEN
+from agentrun.runtime.journal.blobs import REWRITTEN, Chain
 from agentrun.runtime.journal.entries import EXCHANGE, STANDING, Entry, Exchanged
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.runs import SESSION
@@ -42,6 +42,8 @@ class SessionLog:
     """The run whose entry is the last."""
     mark: int = 0
     """That entry's number."""
+    chains: dict[str, Chain] = field(default_factory=dict)
+    """The lists in the last request that this process has recorded for it."""
 
     @property
     def exchanges(self) -> list[Exchange]:

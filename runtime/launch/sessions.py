@@ -53,6 +53,8 @@ async def in_its_turn(prepared: PreparedRun) -> AsyncIterator[PreparedRun]:
                 await stack.enter_async_context(hold_when_free(journal.store, session_id(plan, name)))
                 await journal.store.until_free()
                 session = open_stored(journal.store, plan, name)
+                journal.take_over(session.log.chains)
+                session.log.chains = journal.packing.chains
                 _close_killed(session, journal.store, prepared)
             else:
                 session = OpenSession(

@@ -144,7 +144,10 @@ def test_pruning_runs_leaves_the_session_and_forgetting_reaches_it(say, shell):
     say("Two")
     agentrun.prune(older_than=0, store="runs.db")
     say("Three")
-    assert fact in talker.text()
+    assert (
+        fact in talker.text()
+        and fact in shell("export", agentrun.runs(store="runs.db")[0].id, "--store", "runs.db").out
+    )
     shell("memory", "add", "desk", fact, "--id", "home", "--store", "runs.db")
     shell("memory", "forget", "desk", "home", "--store", "runs.db")
     say("Four")
@@ -216,3 +219,11 @@ def test_a_workflow_keeps_its_state_in_a_session(say):
 def test_what_a_session_cannot_do_is_refused_by_name(shell, flags, cause):
     shell.write({"plan.json": {"output": "string"}, "rows.csv": "a\n1"})
     assert cause in shell("plan.json", "--session", "ann", *flags, status=2).err
+
+
+@stored
+def test_a_request_can_still_be_read_once_the_runs_before_it_are_pruned(say, shell):
+    Talker()
+    *earlier, last = [say(f"Message {number}. " * 60).id for number in range(6)]
+    agentrun.prune(*earlier, store="runs.db")
+    assert "Message 0." in shell("export", last, "--store", "runs.db").out
