@@ -4,14 +4,16 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Hashable
 from concurrent.futures import Future
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any, Final
 
 from agentrun.acts import session as told
 from agentrun.runtime.core.effects import HistoryMessage
+from agentrun.runtime.core.partition import partition_of
 from agentrun.runtime.core.run import Run
 from agentrun.runtime.core.spec import RunSpec
+from agentrun.runtime.core.starting_data import starting_data
 from agentrun.runtime.journal.entries import Exchanged
 from agentrun.runtime.journal.locks import hold_when_free
 from agentrun.runtime.journal.runs import find_run
@@ -20,8 +22,9 @@ from agentrun.runtime.journal.store import Store
 from agentrun.runtime.journal.writer import stored_calls
 from agentrun.runtime.launch.prepared import PreparedRun, record_start, refusing_bad_store
 from agentrun.runtime.loading.bundle import PlanBundle
-from agentrun.schemas.errors import PlanError
+from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.messages import Meta
+from agentrun.schemas.outcome import Failure
 from agentrun.schemas.result import CallRecord, Result
 from agentrun.schemas.session import SAID, Conversation
 from agentrun.schemas.values import clone, to_json
@@ -89,6 +92,7 @@ def _joined(prepared: PreparedRun, session: OpenSession) -> PreparedRun:
     """A run that has had a turn before keeps the conversation that it began with, or it couldn't be replayed."""
     spec, log = prepared.spec, session.log
     if spec.session_mark is None:
+        _check_same_person(prepared, log)
         meta = Meta.model_validate(log.now.meta) if log.now.meta else None
         prepared = replace(prepared, spec=spec.changed(session_mark=log.mark, earlier=log.now, meta=meta))
         if prepared.journal:
@@ -96,6 +100,18 @@ def _joined(prepared: PreparedRun, session: OpenSession) -> PreparedRun:
     if spec.id not in log.stops:
         session.record(spec.id, _exchanged(spec, _RUNNING), log.now)
     return prepared
+
+
+def _check_same_person(prepared: PreparedRun, log: SessionLog) -> None:
+    """Otherwise what one user's memory has told the model would reach another through the history."""
+    program, first = prepared.bundle.root, next(iter(log.stops.values()), None)
+    if first and program.partition_by:
+        with suppress(Failure):  # The plan has changed since.
+            inputs = (first.exchanged["input"], prepared.spec.data["input"])
+            then, now = (partition_of(program, starting_data(program, {"input": each})[0]) for each in inputs)
+            if then != now:
+                cause = f"the session `{log.info.name}` was begun with another {' or '.join(now)}"
+                raise PlanError(Problem(cause, "give each user sessions of their own"))
 
 
 def _exchanged(spec: RunSpec, status: str) -> Exchanged:

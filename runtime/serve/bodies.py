@@ -85,6 +85,13 @@ class TurnView(Body):
     votes: dict[str, float] = {}
 
 
+class TextView(Body):
+    path: str
+    """Empty if the answer is one text, and otherwise the field."""
+    text: str
+    """All of it so far. It is empty once it has been withdrawn."""
+
+
 class RequestView(Body):
     number: int
     purpose: str

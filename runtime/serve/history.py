@@ -2,38 +2,24 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import dropwhile, islice
 from pathlib import Path
 from typing import cast
 
-from agentrun.runtime.core.run import Run
 from agentrun.runtime.core.spec import RunSpec
-from agentrun.runtime.engine.rereading import reread
 from agentrun.runtime.journal.blobs import Unpacking
 from agentrun.runtime.journal.entries import STARTED, USAGE
-from agentrun.runtime.journal.events import Journal
-from agentrun.runtime.journal.replay import Replay
 from agentrun.runtime.journal.runs import RunInfo, find_run, list_runs
 from agentrun.runtime.journal.store import Store
 from agentrun.runtime.journal.writer import stored_requests
 from agentrun.runtime.launch.moving import where_it_is_now
-from agentrun.runtime.launch.questions import waiting_in
-from agentrun.runtime.launch.stored import stored_result
 from agentrun.runtime.loading.bundle import PlanBundle
 from agentrun.runtime.serve.bodies import Exchange, Refusal, RunLine, Status
 from agentrun.runtime.serve.run_state import WatchedRun, request_view, run_line
+from agentrun.runtime.serve.stored_run import Stored, picture_of
 from agentrun.schemas.errors import PlanError, Problem
-from agentrun.schemas.events import CallListed, TurnEnded
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import quote
-
-
-@dataclass(frozen=True)
-class Stored:
-    journal: Journal
-    spec: RunSpec
-    bundle: PlanBundle
 
 
 class History:
@@ -61,7 +47,7 @@ class History:
 
     def watched(self, id: str) -> WatchedRun:
         with self.opened(id) as stored:
-            return _picture_of(stored)
+            return picture_of(stored)
 
     def exchange(self, id: str, number: int) -> Exchange:
         with self.opened(id) as stored:
@@ -92,28 +78,3 @@ class History:
             return None
         usage = sum((Usage(**entry.data) for entry in stored.journal.all(USAGE)), Usage())
         return run_line(stored.bundle.root.name, stored.spec, cast(Status, info.status), usage)
-
-
-def _picture_of(stored: Stored) -> WatchedRun:
-    journal, watched = stored.journal, WatchedRun(stored.bundle.root.name, stored.spec)
-    result = stored_result(journal)
-    for request, usage in stored_requests(journal):
-        watched.add_request(request, usage)
-        if request["purpose"] == "turn":
-            watched.turn(request["turn"], next(iter(request["calls"]), None))
-    watched.settle(result)
-    for event in _replayed(stored):
-        if isinstance(event, TurnEnded):
-            watched.hear(event)
-        elif (call := watched.calls.get(event.call.id)) and call.tool == event.call.tool:
-            call.after = list(event.after)
-    watched.set_waiting({item.key: item.question for item in waiting_in(journal)})
-    return watched
-
-
-def _replayed(stored: Stored) -> Iterator[CallListed | TurnEnded]:
-    """Edges and delegates' votes aren't stored. The core works them out again, and no effect is done."""
-    bundle = stored.bundle
-    run = Run(bundle.programs, stored.spec, bundle.env(), is_watched=True)
-    outputs = reread(run, Replay(stored.journal, 0, bundle.digest))
-    return (output for output in outputs if isinstance(output, CallListed | TurnEnded))

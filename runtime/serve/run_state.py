@@ -11,6 +11,7 @@ from agentrun.runtime.serve.bodies import (
     RunLine,
     RunState,
     Status,
+    TextView,
     TurnView,
     WholeRun,
 )
@@ -19,7 +20,7 @@ from agentrun.schemas.result import CallRecord, Question, Result
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import JsonObject, quote
 
-Item: TypeAlias = CallView | TurnView | RequestView
+Item: TypeAlias = CallView | TurnView | RequestView | TextView
 
 _RECORDED = [name for name in CallView.model_fields if name != "after"]
 
@@ -36,6 +37,7 @@ class WatchedRun:
         self.calls: dict[str, CallView] = {}
         self.turns: dict[str, TurnView] = {}
         self.requests: list[RequestView] = []
+        self.texts: dict[str, TextView] = {}
         self.version = 0
         self._changes: dict[int, tuple[int, Item]] = {}
         self._open: dict[int, events.RequestStarted] = {}
@@ -51,6 +53,13 @@ class WatchedRun:
             case events.TurnEnded(number, parent, solution, votes):
                 turn = self.turn(number, parent)
                 turn.status, turn.solution, turn.votes = "done", solution, votes
+            case events.OutputStreamed(text, path):
+                self._touch(streamed := self.texts.setdefault(path, TextView(path=path, text="")))
+                streamed.text += text
+            case events.OutputWithdrawn():
+                for streamed in self.texts.values():
+                    streamed.text = ""
+                    self._touch(streamed)
             case events.RequestStarted():
                 self._open[event.request] = event
             case events.ThinkingStreamed(request, text) if self._open[request].purpose == "turn":

@@ -6,12 +6,12 @@ from typing import Final
 import anyio
 from pydantic import BaseModel
 
-from agentrun.runtime.serve.bodies import CallView, RequestView, TurnView
+from agentrun.runtime.serve.bodies import CallView, RequestView, TextView, TurnView
 from agentrun.runtime.serve.live import Live
 from agentrun.runtime.serve.run_state import WatchedRun
 from agentrun.runtime.serve.runs import Runs
 
-_NAMES: Final = {CallView: "call", TurnView: "turn", RequestView: "request"}
+_NAMES: Final = {CallView: "call", TurnView: "turn", RequestView: "request", TextView: "text"}
 _GATHERING_SECONDS: Final = 0.04
 _KEEP_ALIVE_SECONDS: Final = 15
 _POLL_SECONDS: Final = 1

@@ -227,3 +227,12 @@ def test_a_request_can_still_be_read_once_the_runs_before_it_are_pruned(say, she
     *earlier, last = [say(f"Message {number}. " * 60).id for number in range(6)]
     agentrun.prune(*earlier, store="runs.db")
     assert "Message 0." in shell("export", last, "--store", "runs.db").out
+
+
+def test_a_session_stays_with_the_user_whose_memory_it_has_seen(say):
+    Talker()
+    plan = {"name": "desk", "memory": {"space": "†input.user"}}
+    say("Hello", plan=plan, user="ann")
+    with pytest.raises(agentrun.PlanError, match="`ann` was begun with another †input.user"):
+        say("What did she say?", plan=plan, user="bob")
+    assert len(say.plan.history("ann", store=say.store)) == 1
