@@ -1,6 +1,6 @@
 """How a run's input, and a turn that didn't end in its time, enter a session's history."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -16,10 +16,10 @@ _MOST_UNFINISHED: Final = 40
 _LONGEST_QUOTE: Final = 200
 
 
-def message_field(schema: JsonObject | None) -> str:
+def message_field(schema: JsonObject | None, besides: Collection[str] = ()) -> str:
     """The field of an input that holds what the user says: its one required text, or else `message`."""
     definitions = definitions_of(schema := schema or {})
-    required = schema.get("required", ())
+    required = [name for name in schema.get("required", ()) if name not in besides]
     texts = [name for name in required if types_of(schema_at(schema, (name,)), definitions) == {"string"}]
     return str(texts[0]) if len(texts) == 1 else MESSAGE
 

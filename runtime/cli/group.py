@@ -21,6 +21,7 @@ from agentrun.schemas.errors import Fatal, PlanError, Problem, near_match
 
 COMMANDS: Final = {
     "run": ("run", "Run a plan. `agentrun PLAN` does the same."),
+    "chat": ("chat", "Talk to a plan."),
     "check": ("check", "Find the mistakes in plans, without running them."),
     "graph": ("graph", "Draw a plan's Calls as text, Mermaid or DOT."),
     "explain": ("explain", "Show what a model sees, and why."),
@@ -41,6 +42,7 @@ COMMANDS: Final = {
     "score": ("export", "Give a run a reward."),
     "cache": ("cache", "See and clear the results that are kept for later runs."),
     "memory": ("memory", "Add, list and forget memory records."),
+    "sessions": ("sessions", "List, show and delete conversations."),
     "serve": ("serve", "Offer plans as a web page and an HTTP API."),
     "mcp": ("mcp", "Offer plans as MCP tools."),
     "worker": ("worker", "Serve plans to a Temporal cluster."),
@@ -83,7 +85,7 @@ class Commands(click.Group):
 
 def _is_plan_named_as_a_command(args: list[str]) -> bool:
     """Such a file ran before there was a command of its name. A plan is followed by nothing but flags."""
-    is_newer = bool(args) and args[0] in ("cache", "eval", "models")
+    is_newer = bool(args) and args[0] in ("cache", "chat", "eval", "models", "sessions")
     return is_newer and Path(args[0]).is_file() and (len(args) == 1 or args[1].startswith("-"))
 
 

@@ -146,7 +146,7 @@ def read_value(text: str, schema: Json) -> Json:
     """Read one value as the schema's type, or raise a Mistake. `@path` is a file's content, and `@@` a plain `@`."""
     schema = schema if isinstance(schema, dict) else {}
     if (path := _file_in(text)) is None:
-        if _is_attachment(schema) and not text.startswith("data:"):
+        if is_attachment(schema) and not text.startswith("data:"):
             raise Mistake(f"this takes an image or a PDF, not {quote(text)}", "put @ before the file's name")
         return read_cell(as_typed(text[1:] if text.startswith("@@") else text), schema)
     try:
@@ -167,13 +167,13 @@ def _file_in(text: str) -> Path | None:
 def _read_file(path: Path, schema: JsonObject) -> Json:
     if url := data_url(path):
         return url
-    if _is_attachment(schema):
+    if is_attachment(schema):
         raise Mistake(f"{path} is neither an image nor a PDF", "for its text, make the input a `string`")
     if "string" not in (types := types_of(schema)) and types & {"object", "array"}:
         return read_yaml(path, MAX_VALUE_BYTES).value
     return read_cell(read_text(path, MAX_VALUE_BYTES), schema)
 
 
-def _is_attachment(schema: JsonObject) -> bool:
+def is_attachment(schema: JsonObject) -> bool:
     resolved = resolve(schema, definitions_of(schema))
     return isinstance(resolved, dict) and resolved.get("format") == "data-url"

@@ -1,6 +1,7 @@
 """Keeping a drawing at the foot of the terminal, while messages and printed lines scroll by above it."""
 
 import io
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -58,6 +59,7 @@ class _Screen(streams.Channel):
                 )
                 self._live.start()
                 self._console.show_cursor()  # A process that is killed could never bring it back.
+            self._measure()
             self._live.update(self._frame())
             self._print_above()
             self._live.refresh()
@@ -68,6 +70,16 @@ class _Screen(streams.Channel):
                 self._live.stop()
             self._live = None
             self._print_above()
+
+    def _measure(self) -> None:
+        """Rich looks only at the standard streams, which are captured now."""
+        self._console.width = streams.columns()
+        with suppress(OSError):
+            if (
+                not os.environ.get("LINES")
+                and (size := os.get_terminal_size(streams.messages().fileno())).lines
+            ):
+                self._console.height = size.lines
 
     def _frame(self) -> Group:
         unfinished = streams.harmless(self.capture.unfinished) if self.capture else ""

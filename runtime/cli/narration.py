@@ -34,7 +34,8 @@ class Brief:
     In a long run it goes on with only the failures, and a tally now and then.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, shows_turns: bool = True) -> None:
+        self._shows_turns = shows_turns
         self._ended: Counter[str] = Counter()
         self._lines, self._next_tally, self._started = 0, 0.0, time.time()
 
@@ -49,7 +50,11 @@ class Brief:
                 if self._next_tally:
                     _write(f"Calls so far: {formatting.tally(self._ended)}")
                 self._next_tally = now + _TALLY_SECONDS
-        elif isinstance(event, TurnStarted) and (event.parent is None or self._has_room()):
+        elif (
+            isinstance(event, TurnStarted)
+            and self._shows_turns
+            and (event.parent is None or self._has_room())
+        ):
             _write(_turn(event))
 
     def _has_room(self) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from agentrun.runtime.cli import formatting, streams
+from agentrun.runtime.cli.answer_view import AnswerView
 from agentrun.runtime.cli.env_file import env_files
 from agentrun.runtime.cli.flags import Driving
 from agentrun.runtime.cli.logs import log_line
@@ -41,11 +42,15 @@ def check_can_write_to(out: Path) -> None:
         raise PlanError(Problem(f"the result can't be written: {error.strerror}", file=str(out))) from None
 
 
-def report(result: Result[Any], prepared: PreparedRun, driving: Driving) -> int:
+def report(
+    result: Result[Any], prepared: PreparedRun, driving: Driving, answer: AnswerView | None = None
+) -> int:
     """Print or save a run's result, or else its errors and next steps. Gives the exit status."""
     is_unsaved = result.status == "done" and prepared.spec.out and not _save(result.output, prepared.spec.out)
     if driving.as_json:
         streams.print_result(result.as_json())
+    elif result.status == "done" and answer and answer.has_text:
+        answer.print(result.output)
     elif result.status == "done" and (is_unsaved or not prepared.spec.out):
         streams.print_result(result.output)
     if result.status != "done":

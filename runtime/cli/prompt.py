@@ -3,10 +3,10 @@
 import asyncio
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Final
+from typing import Final, TypeAlias
 
 import anyio
 import click
@@ -25,6 +25,9 @@ from agentrun.schemas.shapes import describe_type, keys_of, schema_at, types_of
 from agentrun.schemas.validation import Validator
 from agentrun.schemas.values import MISSING, Json, JsonObject, to_json, to_text
 
+ReadLine: TypeAlias = Callable[[str], Awaitable[str]]
+"""A function that shows a painted label and reads one line. It raises EOFError at the end of the input."""
+
 _LONGEST_SHOWN: Final = 20_000
 _LONGEST_IN_BRIEF: Final = 120
 _MOST_IN_VIEW: Final = 1000
@@ -37,18 +40,21 @@ _VERDICTS: Final = {
 }
 
 
-def terminal_prompt(driving: Driving) -> Prompt | None:
-    """A prompt that asks at the terminal, or None unless someone can both see a question and type the answer."""
-    is_attended = sys.stdin.isatty() and streams.messages().isatty()
-    return _Terminal().ask if is_attended and driving.log_format == "text" else None
+def is_attended(driving: Driving) -> bool:
+    """Whether someone can both see a question and type the answer."""
+    return sys.stdin.isatty() and streams.messages().isatty() and driving.log_format == "text"
+
+
+def terminal_prompt(driving: Driving, read_line: ReadLine | None = None) -> Prompt | None:
+    """A prompt that asks at the terminal, or None if nobody is there."""
+    return _Terminal(read_line or _PlainReader().line).ask if is_attended(driving) else None
 
 
 class _Terminal:
     """The dialogue in which a person approves, edits or answers waiting Calls."""
 
-    def __init__(self) -> None:
-        self._floor = anyio.Lock()
-        self._typing: Future[bytes] | None = None
+    def __init__(self, read_line: ReadLine) -> None:
+        self._read_line, self._floor = read_line, anyio.Lock()
         self._is_closed = False
 
     async def ask(self, question: Question) -> Outcome | None:
@@ -150,11 +156,21 @@ class _Terminal:
         return MISSING
 
     async def _line(self, label: str) -> str:
+        return await self._read_line(f"  {label}")
+
+
+class _PlainReader:
+    """A reader of lines that leaves their editing to the terminal."""
+
+    def __init__(self) -> None:
+        self._typing: Future[bytes] | None = None
+
+    async def line(self, label: str) -> str:
         """Read one typed line.
 
         A read that a time-out has abandoned serves the next question, since no thread can be stopped.
         """
-        _say(f"  {label}", end="")
+        _say(label, end="")
         if self._typing is None or self._typing.done():
             self._typing = _start_reading()
         line = b""

@@ -55,7 +55,8 @@ class RunView:
     The run only queues its events. They are taken in by the thread that draws.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, shows_turns: bool = True) -> None:
+        self._shows_turns = shows_turns
         self._events: deque[Event] = deque()
         self._rows: dict[str | tuple[str | None, int], _Row] = {}
         self._by_status: dict[str, dict[_Row, None]] = {
@@ -86,7 +87,7 @@ class RunView:
             case CallWaiting(question):
                 for id in self._rows.keys() & owners(question):
                     self._move(self._rows[id], "waiting")
-            case TurnStarted(turn, parent) | TurnEnded(turn, parent):
+            case TurnStarted(turn, parent) | TurnEnded(turn, parent) if self._shows_turns:
                 row = self._rows.get((parent, turn)) or self._add(
                     (parent, turn), self._rows.get(parent or "")
                 )

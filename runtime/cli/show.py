@@ -41,7 +41,7 @@ def show(run: str | None, as_json: bool, store: Path) -> int:
         rows = None if spec.batch is None else stored_tally(journal)
     if as_json:
         counts = rows and {name: getattr(rows, name) for name in ("total", "done", "failed", "waiting")}
-        given = {"input": spec.data.get("input"), "rows": counts}
+        given = {"input": spec.data.get("input"), "rows": counts, "session": spec.session}
         streams.print_result(asdict(info) | given | result.as_json())
         return 0
     sections = [
@@ -63,6 +63,7 @@ def _heading(info: RunInfo, spec: RunSpec, result: Result[Any], rows: Tally | No
     facts = {
         "started": formatting.moment(info.created),
         "ended": formatting.moment(info.updated) if info.status in ("done", "failed") else "",
+        "session": spec.session and harmless(spec.session),
         "from": info.origin,
         "version": info.meta and formatting.one_line(info.meta["version"]),
         "input": spec.data.get("input") and formatting.value_line(spec.data["input"], _LONGEST_VALUE),

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import signal
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Final, TypeVar
 
@@ -22,7 +22,7 @@ _GRACE_SECONDS: Final = 5
 log = logging.getLogger("agentrun")
 
 
-def until_stopped(work: Awaitable[Value]) -> Value | None:
+def until_stopped(work: Awaitable[Value], on_signal: Callable[[int], None] | None = None) -> Value | None:
     """Run `work` in a new event loop, and give its result, or None if a signal cancelled it."""
 
     is_stopping = False
@@ -35,6 +35,8 @@ def until_stopped(work: Awaitable[Value]) -> Value | None:
             if is_stopping and number != _HANG_UP:  # A terminal and its shell each send one of those.
                 os._exit(130)
             is_stopping = True
+            if on_signal:
+                on_signal(number)
             loop.call_soon_threadsafe(scope.cancel)
 
         with anyio.CancelScope() as scope:

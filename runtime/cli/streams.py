@@ -18,6 +18,7 @@ from agentrun.schemas.values import Json, to_text
 _CONTROL: Final = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PAINT: Final = re.compile(r"(\x1b\[(?:[012]|3[1-6])m)")
 _SEQUENCE: Final = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_USUAL_COLUMNS: Final = 80
 
 
 def use_utf8() -> None:
@@ -98,8 +99,28 @@ def print_result(value: Json) -> None:
 
 def print_lines(lines: Iterable[str]) -> None:
     """Print a result that is drawn for people. The lines may be painted, and any other control is escaped."""
-    text, output = _only_painted("\n".join(lines)), _standard_output()
+    print_rendered([_only_painted("\n".join(lines))])
+
+
+def print_rendered(lines: Iterable[str]) -> None:
+    """Print lines that may have any style. Whoever drew them must have escaped their text."""
+    text, output = "\n".join(lines), _standard_output()
     _print(text if has_colour(output) else click.unstyle(text), output)
+
+
+def tell_rendered(lines: Iterable[str]) -> None:
+    """The same, on standard error."""
+    click.echo("\n".join(lines), messages(), color=has_colour(messages()))
+
+
+def columns() -> int:
+    """The terminal's width, even while what is printed is being captured."""
+    if (given := os.environ.get("COLUMNS", "")).isdecimal() and int(given):
+        return int(given)
+    for stream in (_standard_output(), messages()):
+        with suppress(OSError):
+            return os.get_terminal_size(stream.fileno()).columns or _USUAL_COLUMNS
+    return _USUAL_COLUMNS
 
 
 def _print(text: str, output: BinaryIO) -> None:

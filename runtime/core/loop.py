@@ -68,8 +68,9 @@ class Loop:
         self.opening = _lasting(self.opening) if earlier.opening is None else earlier.opening
         self._turns_before, self.turn = earlier.turn, earlier.turn + 1
         frame.listed, frame.asked = max(frame.listed, earlier.listed), [*earlier.asked, *frame.asked]
+        chosen = frame.run.spec.message_field or session.message_field(schema)
         # Someone's own handler for the input must be given all of it.
-        field = None if "input" in frame.program.custom_handlers else session.message_field(schema)
+        field = None if "input" in frame.program.custom_handlers else chosen
         text, self._fields = session.split(frame.data[None]["input"], field)
         self._tell(session.said(text, self._fields, schema, earlier))
 

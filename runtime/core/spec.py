@@ -39,6 +39,8 @@ class RunSpec(Frozen):
     """The name that its plan had then, under which the session is kept."""
     session_mark: int | None = None
     """How far its session's log had got when this run's turn came."""
+    message_field: str | None = None
+    """The field of the input that holds the user's words, if the caller has chosen one."""
     earlier: SkipValidation[Conversation | None] = Field(default=None, exclude=True, repr=False)
     """Its session as it was then. It isn't stored here, but read from that log."""
     model: ModelSettings | None = None

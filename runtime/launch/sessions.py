@@ -14,7 +14,7 @@ from agentrun.runtime.core.partition import partition_of
 from agentrun.runtime.core.run import Run
 from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.core.starting_data import starting_data
-from agentrun.runtime.journal.entries import Exchanged
+from agentrun.runtime.journal.entries import STARTED, Exchanged
 from agentrun.runtime.journal.locks import hold_when_free
 from agentrun.runtime.journal.runs import find_run
 from agentrun.runtime.journal.sessions import OpenSession, SessionLog, new_log, open_stored, session_id
@@ -138,11 +138,13 @@ def _close_killed(session: OpenSession, store: Store, prepared: PreparedRun) -> 
     ):
         return
     try:
-        calls = [CallRecord(**call) for call in stored_calls(find_run(store, log.latest)).values()]
+        journal = find_run(store, log.latest)
+        calls = [CallRecord(**call) for call in stored_calls(journal).values()]
+        field = (journal.latest(STARTED) or {}).get("message_field")
     except PlanError:  # It has been pruned.
-        calls = []
+        calls, field = [], None
     schema = prepared.bundle.root.schemas.get("input")
-    text, fields = told.split(last["input"], told.message_field(schema))
+    text, fields = told.split(last["input"], field or told.message_field(schema))
     added = [*told.said(text, fields, schema, now), told.unfinished("interrupted", calls, with_done=True)]
     history = [*now.history, *(HistoryMessage(message, _turn=now.turn + 1) for message in added)]
     now = replace(now, history=history, turn=now.turn + 1, fields=fields)
