@@ -133,6 +133,12 @@ class Journal:
         """The entries of one kind."""
         return self.entries([kind], part)
 
+    def last_sequence(self, part: int = 0) -> int:
+        """The sequence number of the last entry, or 0."""
+        query = "SELECT coalesce(max(sequence), 0) FROM events WHERE run = ? AND part = ?"
+        with self.store.faults_explained():
+            return int(self.store.db.execute(query, (self.number, part)).fetchone()[0])
+
     def latest(self, kind: Kind[Data], part: int = 0) -> Data | None:
         """The data of the last entry of a kind."""
         found = list(self.all(kind, part))

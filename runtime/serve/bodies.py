@@ -133,6 +133,19 @@ class WholeRun(RunState):
     requests: list[RequestView]
 
 
+class Changes(Body):
+    cursor: str
+    """To send as `since` the next time."""
+    is_whole: bool = False
+    """Whether this is all of the run, and replaces what came before."""
+    state: RunState | None = None
+    """Null if nothing has changed."""
+    calls: list[CallView] = []
+    turns: list[TurnView] = []
+    requests: list[RequestView] = []
+    texts: list[TextView] = []
+
+
 class Box(Body):
     id: str
     x: float

@@ -1,7 +1,6 @@
 """A run while this server drives it."""
 
 import logging
-import secrets
 from dataclasses import replace
 from typing import cast
 
@@ -29,8 +28,6 @@ class Live:
         assert prepared.journal
         self.journal = prepared.journal
         self.watched = WatchedRun(prepared.bundle.root.name, prepared.spec)
-        self.epoch = secrets.token_hex(4)
-        """A random id that tells the versions of `watched` from those that the run had before a resume."""
         self.begun, self.ended = anyio.Event(), anyio.Event()
         self._prepared = replace(prepared, options=replace(prepared.options, listeners=[self._hear]))
         self._scope = anyio.CancelScope()

@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from agentrun.runtime.engine.approvals import answered, approved, rejected
 from agentrun.runtime.serve import bodies, stream
+from agentrun.runtime.serve.changes import changes_since
 from agentrun.runtime.serve.drawing import draw, plan_view
 from agentrun.runtime.serve.runs import Runs
 from agentrun.schemas.conversion import to_plain
@@ -66,6 +67,12 @@ async def watch_run(runs: Served, run: str, last_event_id: Annotated[str, Header
     It begins with all that has happened, and ends with a `run` event whose status isn't `running`.
     """
     return EventStream(stream.events(runs, await runs.watched(run), last_event_id))
+
+
+@api.get("/runs/{run}/changes")
+async def get_changes(runs: Served, run: str, since: str = "") -> bodies.Changes:
+    """What `events` would send, without waiting. `since` is the `cursor` of an earlier reply."""
+    return await changes_since(runs, run, since)
 
 
 @api.get("/runs/{run}/graph")

@@ -1,5 +1,6 @@
 """A run as its watchers see it: the latest state of each Call, turn and model request."""
 
+import secrets
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -39,6 +40,8 @@ class WatchedRun:
         self.requests: list[RequestView] = []
         self.texts: dict[str, TextView] = {}
         self.version = 0
+        self.epoch = secrets.token_hex(4)
+        """What tells these versions from those that the run had before a resume."""
         self._changes: dict[int, tuple[int, Item]] = {}
         self._open: dict[int, events.RequestStarted] = {}
 
@@ -107,6 +110,15 @@ class WatchedRun:
                 turn.status = "pending"
                 self._touch(turn)
         self.version += 1
+
+    @property
+    def cursor(self) -> str:
+        return f"{self.epoch}-{self.version}"
+
+    def version_at(self, cursor: str) -> int:
+        """The version that an earlier `cursor` stands for, or 0 if it is of another epoch."""
+        epoch, _, version = cursor.partition("-")
+        return int(version) if epoch == self.epoch and version.isdecimal() and len(version) < 18 else 0
 
     def since(self, version: int) -> list[Item]:
         """What has changed, each item once."""

@@ -8,6 +8,7 @@ from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.engine.rereading import reread
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.replay import Replay
+from agentrun.runtime.journal.runs import describe_run
 from agentrun.runtime.journal.writer import stored_requests
 from agentrun.runtime.launch.questions import waiting_in
 from agentrun.runtime.launch.stored import stored_result
@@ -25,6 +26,7 @@ class Stored:
 
 def picture_of(stored: Stored) -> WatchedRun:
     journal, watched = stored.journal, WatchedRun(stored.bundle.root.name, stored.spec)
+    watched.epoch = epoch_of(journal)  # First, so that what is written meanwhile counts as a change.
     result = stored_result(journal)
     for request, usage in stored_requests(journal):
         watched.add_request(request, usage)
@@ -38,6 +40,11 @@ def picture_of(stored: Stored) -> WatchedRun:
             call.after = list(event.after)
     watched.set_waiting({item.key: item.question for item in waiting_in(journal)})
     return watched
+
+
+def epoch_of(journal: Journal) -> str:
+    """A text that changes whenever the stored run does."""
+    return f"{describe_run(journal).status}.{journal.last_sequence()}"
 
 
 def _replayed(stored: Stored) -> Iterator[CallListed | TurnEnded]:

@@ -27,9 +27,7 @@ async def events(runs: Runs, watched: WatchedRun, last_id: str) -> AsyncIterator
             return
         await anyio.sleep(_POLL_SECONDS)
         watched = await runs.watched(id)
-    epoch, _, version = last_id.partition("-")
-    is_known = epoch == live.epoch and version.isdecimal() and len(version) < 18
-    async for news in _follow(live, int(version) if is_known else 0):
+    async for news in _follow(live, live.watched.version_at(last_id)):
         yield news
 
 
@@ -38,7 +36,7 @@ async def _follow(live: Live, version: int) -> AsyncIterator[str]:
         if live.watched.state.status != "running":
             await live.ended.wait()
         is_last, watched = live.ended.is_set(), live.current()
-        news, version = _news(watched, version, f"{live.epoch}-{watched.version}"), watched.version
+        news, version = _news(watched, version, watched.cursor), watched.version
         yield news
         if is_last:
             return

@@ -1,16 +1,13 @@
-// Talking to the server. The token is taken out of the address, and kept for this port alone.
+// Talking to the server. Addresses are relative, since the app may be mounted under a prefix.
 
-const given = new URLSearchParams(location.search).get("token");
-if (given) {
-  localStorage.setItem("token", given);
-  history.replaceState(null, "", `/${location.hash}`);
-}
-const token = localStorage.getItem("token") ?? "";
+import { signIn, token } from "./signin.js";
+
+const PATIENCE_MS = 30_000;
 
 export class Refusal extends Error {
-  constructor(problems) {
+  constructor(problems, status) {
     super(problems.map(({ message, hint }) => (hint ? `${message} (${hint})` : message)).join("; "));
-    this.problems = problems;
+    Object.assign(this, { problems, status });
   }
 }
 
@@ -22,27 +19,34 @@ export const parse = (text) =>
       : value,
   );
 
-export async function api(path, body) {
-  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
-  const request = body === undefined ? { headers } : { headers, method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(`/api${path}`, request).catch(() => {
+// Gives the Response, as for a download. `options` are those of `fetch`.
+export async function request(path, { headers, ...options } = {}) {
+  const sent = { ...options, headers: { Authorization: `Bearer ${token}`, ...headers } };
+  const response = await fetch(`api${path}`, sent).catch(() => {
     throw new Error("The server can't be reached. Is agentrun serve still running?");
   });
-  const reply = parse(await response.text());
-  if (!response.ok) throw new Refusal(reply.problems);
-  return reply;
+  if (response.ok) return response;
+  if (response.status === 401) await signIn();
+  const { problems } = await response.json().catch(() => ({})); // A proxy's own errors aren't JSON.
+  throw new Refusal(problems ?? [{ message: `The server answered with status ${response.status}.` }], response.status);
 }
 
-// Calls `hear(name, data)` until the run rests. Gives a function that stops it sooner.
-export function watch(run, hear, onLoss) {
-  const source = new EventSource(`/api/runs/${run}/events?token=${encodeURIComponent(token)}`);
-  for (const name of ["call", "turn", "request", "run"]) {
-    source.addEventListener(name, (event) => {
-      const data = parse(event.data);
-      if (name === "run" && data.status !== "running") source.close();
-      hear(name, data);
-    });
-  }
-  source.onerror = () => onLoss(new Error("The connection to the server was lost."));
-  return () => source.close();
+// Gets JSON, or posts `body`.
+export async function api(path, body, { headers, ...options } = {}) {
+  const how = body === undefined ? { signal: AbortSignal.timeout(PATIENCE_MS) } : { method: "POST", body: JSON.stringify(body) };
+  const response = await request(path, { ...how, ...options, headers: { "Content-Type": "application/json", ...headers } });
+  return parse((await response.text()) || "null");
+}
+
+// Gives a function that posts to `path`. Sending the same body again, after a reply was lost, starts nothing new.
+export function starter(path) {
+  let last = null;
+  return async (body) => {
+    const text = JSON.stringify(body);
+    // `crypto.randomUUID` is missing from a page that is served over plain HTTP.
+    if (last?.text !== text) last = { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    const started = await api(path, body, { headers: { "Idempotency-Key": last.key } });
+    last = null;
+    return started;
+  };
 }

@@ -1,8 +1,9 @@
 // The main part of the page: a plan with its form, or one of its runs as it goes.
 
-import { api, watch } from "./api.js";
+import { api, starter } from "./api.js";
 import { details } from "./details.js";
 import { badge, button, card, el, fill, notify } from "./dom.js";
+import { follow } from "./follow.js";
 import { form } from "./form.js";
 import { Graph } from "./graph.js";
 import { question } from "./question.js";
@@ -60,8 +61,9 @@ export class PlanScreen extends Screen {
   constructor(plan, input) {
     super(plan);
     this.head(plan.description);
+    const start = starter("/runs");
     const submit = async (input) => {
-      location.hash = `run/${(await api("/runs", { plan: plan.name, input: input ?? {} })).id}`;
+      location.hash = `run/${(await start({ plan: plan.name, input: input ?? {} })).id}`;
     };
     fill(byId("panel"), this.detail, card("Input", form(plan.input_schema, input, { name: "Values", label: "Run", submit })));
     this.take([...plan.calls, ...plan.turns]);
@@ -77,7 +79,7 @@ export class RunScreen extends Screen {
   #status = el("span", { role: "status" });
   #actions = el("span.actions");
   #drawn = { shape: "", isBusy: false };
-  #stop = () => {};
+  #following;
   #last = "";
 
   constructor(plan, run, { onStatus, runAgain }) {
@@ -87,27 +89,20 @@ export class RunScreen extends Screen {
     this.head(`Run ${run.id}`, el("div.actions", {}, this.#status, this.#actions));
     const input = Object.keys(run.input).length > 0 && card("Input", show(run.input, plan.input_schema));
     fill(byId("panel"), this.#asking, this.detail, this.#ending, input);
-    this.#follow();
+    this.#following = follow(this.id, ({ state, items, requests }) => {
+      Object.assign(this, { items, requests });
+      this.#update(state);
+    });
   }
 
   close() {
     super.close();
-    this.#stop();
-  }
-
-  #follow() {
-    this.#stop();
-    const hear = (name, data) => {
-      if (name === "run") this.#update(data);
-      else if (name === "request") this.requests[data.number - 1] = data;
-      else this.take([data]);
-    };
-    this.#stop = watch(this.id, hear, notify);
+    this.#following.stop();
   }
 
   async #post(verb, body = {}) {
     await api(`/runs/${this.id}/${verb}`, body);
-    this.#follow();
+    this.#following.refresh();
   }
 
   #update(state) {
