@@ -81,6 +81,19 @@ def run(query, **keys):
         ("select id from bills where code between :yes and 8", [1]),
         ("select avg((n)) over () from sheet limit 1", [40.5]),
         ("select sum(sum(distinct id)) over () from sheet", [10]),
+        ("select price from prices where replace(price, ',', '') > 100", ["1,200"]),
+        ("select id from sheet group by id having max(n) >= 12.5", ["2", "3"]),
+        ("select m from (select trim(n) m from sheet) where 10 > m", ["9"]),
+        ("select id from sheet where trim(n) not between -1 and .5e2", ["2"]),
+        ("select id from sheet where trim(n) > (select avg(n) from sheet)", ["2"]),
+        ("select count(*) from sheet having count(*) between '1' and '3'", []),
+        ("select strftime('%m', '2025-03-01') = 3, substr('2025-03', 1, 4) in (2024, 2025)", [1, 1]),
+        ("select n / 2 from sheet", [4.5, 50.0, 6.25, None]),
+        ("select cast(n as integer) from sheet", [9, 100, 12, None]),
+        ("select 2 * s.id - -s.id, -id || '%', 1e-1 * id from sheet s limit 1", [3, "-1%", 0.1]),
+        ("select case when end > 1 then end - 1 end * 2 from (select '3' as end)", [4]),
+        ("select 1 + sum(id * 2) filter (where n > 10) over (order by id) from sheet", [None, 5, 11, 11]),
+        ("select s.n from bills b left join sheet s on b.id = s.id and s.n > 10", [None, "100", "12.50"]),
         ("select count(*) from blank", [1]),
         ("select sum(total) from none where vendor = 'a'", [None]),
         ('select coalesce(n."due on", vendor) from bills b left join none n on n.id = b.id', ["a", "b", "a"]),
@@ -100,6 +113,7 @@ def test_a_column_has_the_right_values_and_types(query, expected):
 def test_columns_are_named_as_the_rows_or_the_query_name_them():
     assert run("select * from twins left join none")["rows"] == [{"a": 1, "A": 2}]
     assert run("select sum(id) over () from bills limit 1")["rows"] == [{"sum(id) over ()": 6}]
+    assert run("select round(n * 2) from sheet limit 1")["rows"] == [{"round(n * 2)": 18}]
     assert run("select b.id > 2 from bills b limit 1")["rows"] == [{"b.id > 2": 0}]
     assert run('select max("Net total") from bills')["rows"] == [{'max("Net total")': 3}]
 
@@ -125,6 +139,14 @@ def test_columns_are_named_as_the_rows_or_the_query_name_them():
         ("select sum(vendor) from bills", 'was given "a"'),
         ("select sum(vendor) over () from bills", 'was given "a"'),
         ("select * from prices where price > 9", 'compares "1,200" with a number'),
+        ("select * from prices where 9 < price", 'compares "1,200" with a number'),
+        ("select * from (select price p from prices) where p > 9", 'compares "1,200" with a number'),
+        ("select * from prices, bills where price > total", 'compares "1,200" with a number'),
+        ("select sum(2 * price) from prices", 'uses "1,200" as a number'),
+        ("select cast(price as decimal(9, 2)) from prices", 'uses "1,200" as a number'),
+        ("select round(price, 1) from prices", 'uses "1,200" as a number'),
+        ("select total(price) from prices", 'uses "1,200" as a number'),
+        ("select '2025-03-01' - '2025-01-01'", "julianday()"),
         ("select 1e999 as big", "`big` in row 1 of the query's result is infinite"),
         ("select x'00'", "hex()"),
         ("select 1; select 2", "several statements"),
@@ -141,12 +163,21 @@ def test_a_mistake_is_named(query, said):
     assert said in error["message"]
 
 
-def test_a_subquery_for_each_row_does_not_scan_its_table(monkeypatch):
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [
+        ("select count(*) n from many a where exists (select 1 from many b where a.id + 1 = b.id)", 999),
+        ("select count(b.id) n from many a left join texts as b on a.id = b.id", 999),
+        ("select count(*) n from many left outer join texts on texts.id = many.id where texts.id is null", 1),
+        ("select count(b.id) n from texts a left join many b on a.id = b.id", 999),
+    ],
+)
+def test_a_table_is_not_scanned_for_each_row(monkeypatch, query, count):
     monkeypatch.setattr(limits, "SECONDS", -1)  # So the query is stopped at the first check.
     monkeypatch.setattr(limits, "STEPS_BETWEEN_CHECKS", 100_000)
     monkeypatch.setitem(VALUES, "many", [{"id": number} for number in range(1000)])
-    query = "select count(*) n from many a where exists (select 1 from many b where a.id + 1 = b.id)"
-    assert run(query) == {"rows": [{"n": 999}]}
+    monkeypatch.setitem(VALUES, "texts", [{"id": str(number or "none")} for number in range(1000)])
+    assert run(query) == {"rows": [{"n": count}]}
 
 
 def test_time_is_bounded(monkeypatch):

@@ -1,8 +1,8 @@
 """`std.sql`: one read-only query over a Call's parameters, in a SQLite database that lives in memory.
 
 `tokens` reads the query's text, and `tables` decides how JSON values are held. `database` compiles and runs the
-query within `limits`, helped by `indexes`. `functions` and `comparisons` mend SQLite's silent mistakes. `origins`
-finds the columns of the result that pass through, and `messages` explains failures.
+query within `limits`, helped by `indexes`. `functions` and `coercions` mend SQLite's silent mistakes, where
+`operands` finds them. `origins` finds the columns of the result that pass through, and `messages` explains failures.
 """
 
 from threading import Event

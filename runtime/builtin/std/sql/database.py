@@ -11,9 +11,10 @@ from typing import Final
 
 from agentrun.runtime.builtin.std.errors import QueryError, TooLarge
 from agentrun.runtime.builtin.std.sql import functions, limits
-from agentrun.runtime.builtin.std.sql.comparisons import with_comparisons_checked
-from agentrun.runtime.builtin.std.sql.indexes import add_indexes
+from agentrun.runtime.builtin.std.sql.coercions import with_numbers_checked
+from agentrun.runtime.builtin.std.sql.indexes import add_indexes, with_joins_indexed
 from agentrun.runtime.builtin.std.sql.messages import explained
+from agentrun.runtime.builtin.std.sql.operands import Operands
 from agentrun.runtime.builtin.std.sql.origins import declared_types
 from agentrun.runtime.builtin.std.sql.tables import NO_COLUMN, TWIN, Codec, Table, is_table
 from agentrun.runtime.builtin.std.sql.tokens import (
@@ -157,12 +158,12 @@ class _Database:
             if not table.is_empty:
                 connection.executemany(table.insertion(), zip(*table.columns, strict=True))
         add_indexes(connection, self._tokens, self._bound, self._tables)
+        # The query keeps its own quotes, since a column with no alias is named by its text.
+        operands = Operands(self._tokens, self._tables, self._values)
+        checked = with_numbers_checked(with_joins_indexed(connection, self._tokens, operands), operands)
         watch = limits.Watch(is_over)
         connection.set_authorizer(limits.authorize)
         connection.set_progress_handler(lambda: self._must_stop(watch), limits.STEPS_BETWEEN_CHECKS)
-        columns = {folded(name) for table in self._tables for name in table.types}
-        # The query keeps its own quotes, since a column with no alias is named by its text.
-        checked = with_comparisons_checked(self._tokens, columns, self._values)
         cursor = connection.execute(functions.with_sums_checked(checked), self._bound)
         return list(self._rows(cursor, declared))
 

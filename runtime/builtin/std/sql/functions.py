@@ -10,7 +10,7 @@ from decimal import Context, Decimal
 from functools import cache, lru_cache, partial
 from typing import Any, Final
 
-from agentrun.runtime.builtin.std.sql.tokens import word
+from agentrun.runtime.builtin.std.sql.tokens import unquoted, word
 from agentrun.schemas.values import quote
 
 _PLAIN_NUMBER: Final = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d{1,3})?", re.ASCII)
@@ -18,7 +18,10 @@ _PLAIN_NUMBER: Final = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d{1,3})?", re.A
 _ANY_NUMBER: Final = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?\s*", re.ASCII)
 _EXACT: Final = Context(prec=60)
 _ADDEND_STARTS: Final = "`(addend)`("
-COMPARAND_STARTS: Final = "`(comparand)`("
+COMPARAND: Final = "`(comparand)`"
+NUMERAL: Final = "`(numeral)`"
+OPERAND: Final = "`(operand)`"
+FRACTION: Final = "`(fraction)`"
 CHECK_ENDS: Final = "/*checked*/)"
 
 
@@ -31,7 +34,14 @@ def install(connection: sqlite3.Connection, tokens: list[str], complain: Callabl
     key = cache(_sort_key)
     connection.create_collation("by_value", lambda a, b: _compare(key(a), key(b)))
     connection.create_collation("by_value_then_text", lambda a, b: _compare((key(a), a), (key(b), b)))
-    connection.create_function("(comparand)", 1, partial(_comparand, complain), deterministic=True)
+    checks: dict[str, Callable[[Any], Any]] = {
+        COMPARAND: partial(_comparand, complain),
+        NUMERAL: _numeral,
+        OPERAND: partial(_operand, complain),
+        FRACTION: partial(_fraction, complain),
+    }
+    for name, check in checks.items():
+        connection.create_function(unquoted(name), 1, check, deterministic=True)
     addend = partial(_addend, complain)
     # An aggregate can't be used over a window, and a window function in Python crashes on an empty frame.
     if _has_windows(tokens):
@@ -58,7 +68,7 @@ def with_sums_checked(tokens: list[str]) -> str:
 
 def as_written(name: str) -> str:
     """The name of a column that has no alias, without the checks that were put in its text."""
-    return name.replace(_ADDEND_STARTS, "").replace(COMPARAND_STARTS, "").replace(CHECK_ENDS, "")
+    return re.sub(r"`\(\w+\)`\(", "", name).replace(CHECK_ENDS, "")
 
 
 def _has_windows(tokens: list[str]) -> bool:
@@ -117,14 +127,35 @@ def _addend(complain: Callable[[str], None], value: object) -> str | None:
     return text
 
 
+def _numeral(value: Any) -> Any:
+    """The number that a text spells. Any other value stays as it is."""
+    if not isinstance(value, str) or not _ANY_NUMBER.fullmatch(value):
+        return value
+    return int(value) if value.strip().lstrip("+-").isdigit() and abs(float(value)) < 2**63 else float(value)
+
+
+def _operand(complain: Callable[[str], None], value: Any) -> Any:
+    """A value to compute with. A blank is null, and other text that isn't a number fails the query."""
+    if not isinstance(number := _numeral(value), str):
+        return number
+    if number.strip():
+        remedy = "leave out its row, or mend it with replace() or nullif(). For dates use julianday(), and to join texts ||"
+        complain(f"the query uses {quote(value)} as a number, but it isn't one: {remedy}")
+        raise ValueError(value)
+    return None
+
+
+def _fraction(complain: Callable[[str], None], value: Any) -> Any:
+    number = _operand(complain, value)
+    return float(number) if isinstance(value, str) and number is not None else number
+
+
 def _comparand(complain: Callable[[str], None], value: Any) -> Any:
     """A value to compare with a number. Text with no digit is null, and a number spelled otherwise fails the query."""
-    if not isinstance(value, str):
-        return value
-    if _ANY_NUMBER.fullmatch(value):
-        return int(value) if value.isdigit() and len(value) < 19 else float(value)
+    if not isinstance(number := _numeral(value), str):
+        return number
     if any(map(str.isdigit, value)):
-        remedy = "mend it with replace() and cast(), or put the number in single quotes to compare as text"
+        remedy = "mend it with replace(), or put the number in single quotes to compare as text"
         complain(f"the query compares {quote(value)} with a number, but it isn't one: {remedy}")
         raise ValueError(value)
     return None

@@ -112,6 +112,9 @@ class Table:
             table.types, table.columns = {NO_COLUMN: ""}, [[None] * len(rows)]
         return table
 
+    def column(self, name: str) -> list[Cell]:
+        return [] if self.is_empty else self.columns[list(self.types).index(name)]
+
     def definition(self) -> str:
         columns = ", ".join(f"{quoted(name)} {declared}" for name, declared in self.types.items())
         return f"create table {quoted(self.name)} ({columns})"
