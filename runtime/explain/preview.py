@@ -1,6 +1,6 @@
 """Composing a plan's requests with its real handlers, and sending none."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -87,14 +87,23 @@ class Preview:
         return await self.latent(calls, [self.programs[address] for address in first.plans], first.model)
 
     async def _first_written_latent_call(self) -> RequestReport | None:
-        for program in self.programs.values():
-            for call in program.calls:
-                if call.tool and call.tool.is_latent:
-                    latent = self.as_written(call.tool, call.params.value, program)
-                    return RequestReport.of(
-                        await self.latent([latent], [program], model_of(call.tool, program))
-                    )
+        seen: set[str] = set()
+        for address in self.programs:
+            for tool, params, program in self._latent_calls(address, seen):
+                latent = self.as_written(tool, params, program)
+                return RequestReport.of(await self.latent([latent], [program], model_of(tool, program)))
         return None
+
+    def _latent_calls(self, address: str, seen: set[str]) -> Iterator[tuple[Tool, JsonObject, Program]]:
+        """A plan's latent Calls in listed order, with a delegate's in the place of its Call."""
+        if address in seen or not (program := self.programs.get(address)):
+            return
+        seen.add(address)
+        for call in program.calls:
+            if call.tool and call.tool.is_latent:
+                yield call.tool, call.params.value, program
+            elif call.tool and call.tool.delegate:
+                yield from self._latent_calls(call.tool.delegate, seen)
 
     async def _turn(self, effect: TakeTurn) -> RequestReport:
         composer = self.composer(effect)

@@ -8,6 +8,7 @@ from agentrun.runtime.files.json import parse_json
 from agentrun.runtime.files.tables.columns import Wanted
 from agentrun.runtime.files.tables.rows import JSON_LINES, WORKBOOKS, read_rows
 from agentrun.runtime.files.tables.sheets import SEPARATORS, write_sheet
+from agentrun.runtime.files.tables.workbook import EmptyWorkbook
 from agentrun.runtime.files.tables.xlsx import Sheet, is_xlsx, write_workbook
 from agentrun.runtime.files.text import file_error, read_text
 from agentrun.runtime.files.yaml import dump_yaml, parse_yaml
@@ -26,8 +27,12 @@ def read_data(path: Path, name: str) -> Json:
         return _parse_lines(read_text(path), name)
     if suffix not in (*SEPARATORS, *WORKBOOKS):
         return parse_yaml(read_text(path), name).value
+    try:
+        rows = read_rows(path, name, Wanted(None))
+    except EmptyWorkbook:
+        return []
     records = []
-    for row in read_rows(path, name, Wanted(None)):
+    for row in rows:
         if row.error:
             raise file_error(name, row.error)
         records.append(row.record)

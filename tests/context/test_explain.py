@@ -46,10 +46,11 @@ def test_an_examples_acdl_and_first_request_are_the_real_ones(shell, plan):
         roles = "".join(message["role"][0].upper() for message in request["messages"])
         assert any(re.fullmatch(pattern, roles) for pattern in patterns), roles
         assert not any(re.fullmatch(pattern, f"A{roles}") for pattern in patterns)
-    if plan.stem == "invoices":
-        return  # Its first request holds a file's text, and `explain` runs no Call.
     for request in requests[:1]:
         explained = shell("explain", *words, "--json").json
+        if explained["messages"][-1]["content"] == "†item":  # It is another Call's result, and none is run.
+            assert "shown as it is written" in explained["notes"][0]
+            explained["messages"][-1]["content"] = request["messages"][-1]["content"]
         assert (explained["messages"], explained["schema"]) == (request["messages"], request["schema"])
 
 

@@ -139,11 +139,21 @@ def test_a_page_reads_as_a_browser_shows_it(html, expected):
 
 @pytest.mark.parametrize(
     ("label", "codec", "text"),
-    [("windows-1251", "cp1251", "Счёт"), ("shift_jis", "cp932", "請求書①"), ("latin1", "utf-16", "5 €")],
+    [
+        ("windows-1251", "cp1251", "Счёт"),
+        ("shift_jis", "cp932", "請求書①"),
+        ("latin1", "utf-16", "5 €"),
+        ("latin1", "utf-8", "Café"),
+    ],
 )
 def test_a_page_is_decoded_by_its_mark_or_its_charset(label, codec, text):
     Path("a.html").write_bytes(f"<meta charset={label}><p>{text}".encode(codec))
     assert read_document("a.html") == text
+
+
+def test_a_menu_gives_only_what_is_chosen():
+    Path("a.html").write_text("<select><option>EUR<option selected>GBP</select>")
+    assert read_document("a.html") == "GBP"
 
 
 def test_it_takes_no_secret(shell):

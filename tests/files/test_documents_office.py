@@ -49,6 +49,14 @@ def picture():
     return data
 
 
+def test_text_that_is_struck_out_does_not_read_as_current():
+    document = docx.Document()
+    paragraph = document.add_paragraph("Rent: ")
+    paragraph.add_run("900").font.strike = True
+    paragraph.add_run(" 950").font.strike = False
+    assert read(document) == [Page(None, "Rent: ~~900~~ 950")]
+
+
 def test_a_word_files_structure_is_kept():
     document = docx.Document()
     document.sections[0].header.paragraphs[0].text = "ACME Ltd"
@@ -149,7 +157,11 @@ def test_slides_keep_groups_tables_charts_and_notes():
     assert read(deck, "a.pptx") == [
         Page(1, "# Plan\n\n- Grow\n    - Slowly\n\nGrouped\n\nNotes: Smile"),
         Page(2, f"| Tea | 2 |\n| --- | --- |\n| Tea | 3 |\n\n{chart}"),
-        Page(3, "[Slide 3 is a scan or a picture. Any text in it was not read.]\n\n[Picture: image.png]"),
+        Page(
+            3,
+            "[Slide 3 is a scan or a picture. Any text in it was not read.]\n\n[Picture: image.png]",
+            "slide",
+        ),
     ]
 
 

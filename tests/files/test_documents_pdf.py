@@ -10,6 +10,7 @@ from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
+from agentrun.runtime.builtin.std.documents import read_document
 from agentrun.runtime.files.documents import Page, read_pages
 from agentrun.schemas.errors import PlanError
 
@@ -119,6 +120,7 @@ def test_scanned_pages_among_others_are_named(caplog):
     write(canvas, ["Scanned by a phone"])
     note = "[Page {} is a scan or a picture. Any text in it was not read.]"
     assert read(canvas) == ["Terms", note.format(2), "", note.format(4) + "\n\nScanned by a phone"]
+    read_document("a.pdf")
     assert "a.pdf: a scan or a picture fills pages 2" in caplog.text
 
 

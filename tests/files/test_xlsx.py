@@ -50,6 +50,12 @@ def test_text_never_runs_and_reads_back_the_same():
     assert agentrun.run({"plan": [call]}, store=None).calls[0].result == rows
 
 
+def test_an_empty_list_reads_back_the_same():
+    write([])
+    call = {"_tool": "std.read_file", "path": "out.xlsx", "parse": True}
+    assert agentrun.run({"plan": [call]}, store=None).calls[0].result == []
+
+
 def test_values_keep_their_types_and_digits():
     write([{"a": 1, "b": 0.1 + 0.2, "c": True}, {"a": 10**15 + 1, "b": 10**14 + 1, "d": {"k": [1]}}])
     assert repr(values()) == repr(

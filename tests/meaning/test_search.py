@@ -7,8 +7,10 @@ from pathlib import Path
 import docx
 import pptx
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
 from agentrun.runtime.builtin.documents import indexing
+from tests.files.test_documents_pdf import scan
 
 HANDBOOK = {
     "docs/returns.md": "# Returns\nPurchases are refunded within thirty days.",
@@ -101,6 +103,20 @@ def test_every_format_is_read_and_a_page_is_cited(bench, caplog):
         assert "[docs/lease.docx] Rent\nTea money" in shown and "[docs/menu.html] Menu\nTea & cake" in shown
         assert "[docs/talk.pptx, page 2]" in shown
         assert "the document docs/torn.pdf is left out: the file is damaged" in caplog.text
+
+
+def test_a_scanned_page_is_a_warning_at_every_start(bench, caplog, files_read):
+    canvas = Canvas(saved := io.BytesIO())
+    canvas.drawString(50, 700, "Tea is free.")
+    canvas.showPage()
+    scan(canvas)
+    canvas.save()
+    bench.write({"docs/terms.pdf": saved.getvalue()})
+    for _ in ("read", "kept"):
+        caplog.clear()
+        assert search(bench, "tea")[0]["source"] == "docs/terms.pdf, page 1"
+        assert caplog.text.count("a scan or a picture fills page 2") == 1
+    assert files_read == ["docs/terms.pdf"]
 
 
 def test_a_missing_extra_is_a_warning_until_it_is_installed(bench, caplog, monkeypatch):

@@ -94,6 +94,8 @@ def run(query, **keys):
         ("select case when end > 1 then end - 1 end * 2 from (select '3' as end)", [4]),
         ("select 1 + sum(id * 2) filter (where n > 10) over (order by id) from sheet", [None, 5, 11, 11]),
         ("select s.n from bills b left join sheet s on b.id = s.id and s.n > 10", [None, "100", "12.50"]),
+        ("select round(case when 1 then offset end) from (select '3' as offset) limit 1 offset 0", [3.0]),
+        ("select n not null = 1, (id, n) > (1, 2) = 1 from sheet limit 1", [1, 1]),
         ("select count(*) from blank", [1]),
         ("select sum(total) from none where vendor = 'a'", [None]),
         ('select coalesce(n."due on", vendor) from bills b left join none n on n.id = b.id', ["a", "b", "a"]),

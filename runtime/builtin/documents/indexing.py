@@ -20,10 +20,10 @@ from agentrun.schemas.errors import PlanError
 
 log = logging.getLogger("agentrun")
 
-_VERSION: Final = 1
+_VERSION: Final = 2
 """Raise it when the tables change, or the way that a file is read or split."""
 _TABLES: Final = f"""
-CREATE TABLE files (name TEXT PRIMARY KEY, stamp TEXT NOT NULL, problem TEXT);
+CREATE TABLE files (name TEXT PRIMARY KEY, stamp TEXT NOT NULL, warning TEXT);
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT, digest BLOB, source TEXT, line INTEGER, heading TEXT, text TEXT
 );
@@ -68,16 +68,16 @@ class Indexer:
 
     def _read_files(self) -> Iterator[None]:
         db = self.db
-        known = {name: (stamp, problem) for name, stamp, problem in db.execute("SELECT * FROM files")}
+        known = {name: (stamp, warning) for name, stamp, warning in db.execute("SELECT * FROM files")}
         for name in known.keys() - set(self._files.values()):
             self._drop(name)
         for file, name in self._files.items():
-            stamp, problem = known.get(name, (None, None))
+            stamp, warning = known.get(name, (None, None))
             if stamp != (now := _stamp_of(file)):
-                problem = self._read(file, name, now)
+                warning = self._read(file, name, now)
                 yield
-            if problem:
-                log.warning("the document %s is left out: %s", name, problem)
+            if warning:
+                log.warning("the document %s %s", name, warning)
             for digest, id in db.execute(
                 "SELECT digest, id FROM passages WHERE file = ? ORDER BY id", (name,)
             ):
@@ -88,19 +88,20 @@ class Indexer:
         self.db.execute("DELETE FROM files WHERE name = ?", (name,))
 
     def _read(self, file: Path, name: str, stamp: str) -> str | None:
-        """Gives the reason, if it can't be read."""
+        """Gives the warning to repeat at each start, if it can't all be read."""
         try:
-            passages, problem = list(passages_of(file, name)), None
+            passages, unread = passages_of(file, name)
+            warning = unread and f"is searched only in part: {unread}"
         except PlanError as error:
             first = error.problems[0]
-            passages, problem = [], first.message + (f" ({first.hint})" if first.hint else "")
+            passages, warning = (
+                [],
+                f"is left out: {first.message}" + (f" ({first.hint})" if first.hint else ""),
+            )
             if isinstance(error.__context__, ImportError):
                 stamp = _TRY_AGAIN
                 if passages := list(passages_of_source(file, name)):
-                    problem = None
-                    log.warning(
-                        "the document %s is searched as it is written, tags and all: %s", name, first.message
-                    )
+                    warning = f"is searched as it is written, tags and all: {first.message}"
         self._drop(name)
         self.db.executemany(
             "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)",
@@ -109,8 +110,8 @@ class Indexer:
                 for p in passages
             ),
         )
-        self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (name, stamp, problem))
-        return problem
+        self.db.execute("INSERT INTO files VALUES (?, ?, ?)", (name, stamp, warning))
+        return warning
 
     def _index_words(self) -> Iterator[None]:
         db, wanted = self.db, set(self.ids.values())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Final
 
-from agentrun.runtime.files.documents import is_rich, read_pages
+from agentrun.runtime.files.documents import Page, is_rich, read_pages, scan_warning
 from agentrun.runtime.files.text import read_text
 from agentrun.schemas.errors import PlanError
 
@@ -38,14 +38,19 @@ class Passage:
         return f"{self.source}:{self.line}" if self.line else self.source
 
 
-def passages_of(file: Path, source: str) -> Iterator[Passage]:
-    """Raises PlanError. The lines of a converted file mean nothing to its reader, so its page is cited instead."""
+def passages_of(file: Path, source: str) -> tuple[list[Passage], str | None]:
+    """A file's passages, and a warning if a part of it wasn't read. Raises PlanError."""
     if not is_rich(file):
         has_headings = PurePosixPath(source).suffix.lower() in _WITH_HEADINGS
-        yield from _split(source, read_text(file), {} if has_headings else None)
-        return
+        return list(_split(source, read_text(file), {} if has_headings else None)), None
+    pages = read_pages(file, source)
+    return list(_passages_by_page(pages, source)), scan_warning(pages)
+
+
+def _passages_by_page(pages: list[Page], source: str) -> Iterator[Passage]:
+    """The lines of a converted file mean nothing to its reader, so its page is cited instead."""
     trail: dict[int, str] = {}
-    for page in read_pages(file, source):
+    for page in pages:
         cited = f"{source}, page {page.number}" if page.number else source
         yield from (replace(passage, line=0) for passage in _split(cited, page.text, trail))
 

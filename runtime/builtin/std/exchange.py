@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, urlencode
 
 import httpx2
 
-from agentrun.runtime.builtin.std.charsets import decode_response
 from agentrun.runtime.builtin.std.errors import ConnectionFailed, HttpError, RequestError, TooLarge
 from agentrun.runtime.builtin.std.http import Response
 from agentrun.runtime.files.attachments import from_data_url, media_type_of, to_data_url
+from agentrun.runtime.files.charsets import decode_response
 from agentrun.runtime.files.json import parse_json
 from agentrun.runtime.files.text import spell_size
 from agentrun.runtime.support.retry_after import seconds_until

@@ -1,20 +1,17 @@
 """The file Tools."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from agentrun.runtime.builtin.std.edits import replace_once
-from agentrun.runtime.builtin.std.errors import FileError, FileNotFound, TooLarge
-from agentrun.runtime.builtin.std.places import Fence, in_working_folder
+from agentrun.runtime.builtin.std.errors import FileError, TooLarge
+from agentrun.runtime.builtin.std.places import Fence, in_working_folder, using_file
 from agentrun.runtime.files.atomic import write_atomically
 from agentrun.runtime.files.attachments import data_url, from_data_url
 from agentrun.runtime.files.globs import files_matching, split_pattern
 from agentrun.runtime.files.tables.xlsx import is_xlsx
 from agentrun.runtime.files.text import read_bytes, read_text, spell_size
-from agentrun.schemas.errors import PlanError
 from agentrun.schemas.values import MAX_VALUE_BYTES
 
 _TEXT_SUFFIXES = ("", ".txt", ".md", ".html", ".css", ".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv")
@@ -28,7 +25,7 @@ def read_file(path: str, parse: bool = False) -> Any:
 
     With `parse: true`, a JSON, YAML or CSV file comes back as data.
     """
-    with _using(path, "read") as file:
+    with using_file(path, "read") as file:
         if url := data_url(file):
             return url
         if not parse:
@@ -45,7 +42,7 @@ def write_file(path: str, content: Any) -> str:
 
     Text is written as it is. Data is written in the extension's format: .json, .jsonl, .yaml, .csv, .tsv or .xlsx.
     """
-    with _using(path, "written") as file:
+    with using_file(path, "written") as file:
         if path.endswith(("/", "\\")):
             raise FileError(f"{path} names a folder: add the file's name")
         write_atomically(file, _encode(content, path))
@@ -54,7 +51,7 @@ def write_file(path: str, content: Any) -> str:
 
 def edit_file(path: str, old: str, new: str) -> str:
     """Replace the text `old` with `new` in a file, and give its path. `old` must occur exactly once."""
-    with _editing, _using(path, "edited") as file:
+    with _editing, using_file(path, "edited") as file:
         write_atomically(file, replace_once(read_bytes(file), old, new, path))
     return path
 
@@ -67,23 +64,6 @@ def list_files(glob: str = "**/*") -> list[str]:
     fence = Fence()
     fence.resolve(str(split_pattern(glob)[0]))
     return list(filter(fence.allows, files_matching(glob, in_working_folder("."))))
-
-
-@contextmanager
-def _using(path: str, done: str) -> Iterator[Path]:
-    """The real file that a path may use. Faults in the block become a file Tool's failures."""
-    file = in_working_folder(Fence().resolve(path))
-    try:
-        if file.exists() and not (file.is_file() or file.is_dir()):
-            raise FileError(f"{path} can't be {done}: it isn't an ordinary file")
-        yield file
-    except PlanError as error:
-        problem = error.problems[0]
-        failure = FileNotFound if isinstance(error.__context__, FileNotFoundError) else FileError
-        hint = f" ({problem.hint})" if problem.hint else ""
-        raise failure(f"{problem.place}: {problem.message}{hint}") from None
-    except (OSError, UnicodeError) as error:
-        raise FileError(f"{path} can't be {done}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _encode(content: Any, path: str) -> bytes:

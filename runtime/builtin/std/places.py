@@ -1,11 +1,13 @@
 """Where the file Tools may go: inside the working directory, and never into the store."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from agentrun.runtime.builtin.std.errors import PathRefused
+from agentrun.runtime.builtin.std.errors import FileError, FileNotFound, PathRefused
+from agentrun.schemas.errors import PlanError
 from agentrun.schemas.values import quote
 
 protected: ContextVar[tuple[Path, ...]] = ContextVar("protected", default=())
@@ -55,6 +57,23 @@ class Fence:
         with suppress(PathRefused):
             return bool(self.resolve(path))
         return False
+
+
+@contextmanager
+def using_file(path: str, done: str) -> Iterator[Path]:
+    """The real file that a path may use. Faults in the block become a file Tool's failures."""
+    file = in_working_folder(Fence().resolve(path))
+    try:
+        if file.exists() and not (file.is_file() or file.is_dir()):
+            raise FileError(f"{path} can't be {done}: it isn't an ordinary file")
+        yield file
+    except PlanError as error:
+        problem = error.problems[0]
+        failure = FileNotFound if isinstance(error.__context__, FileNotFoundError) else FileError
+        hint = f" ({problem.hint})" if problem.hint else ""
+        raise failure(f"{problem.place}: {problem.message}{hint}") from None
+    except (OSError, UnicodeError) as error:
+        raise FileError(f"{path} can't be {done}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _real(path: Path) -> Path:

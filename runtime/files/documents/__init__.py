@@ -2,5 +2,6 @@
 
 from agentrun.runtime.files.documents.page import Page
 from agentrun.runtime.files.documents.reader import is_rich, read_pages
+from agentrun.runtime.files.documents.scans import scan_warning
 
-__all__ = ["Page", "is_rich", "read_pages"]
+__all__ = ["Page", "is_rich", "read_pages", "scan_warning"]

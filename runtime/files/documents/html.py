@@ -1,19 +1,16 @@
 """HTML as Markdown. Nothing that a page links to is fetched."""
 
-import codecs
 import re
 from typing import Any, Final
 
-import webencodings  # type: ignore[import-untyped]
 from bs4 import BeautifulSoup, Tag
 from bs4.builder._lxml import LXMLTreeBuilder
-from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
+from agentrun.runtime.files.charsets import decode_page
 from agentrun.runtime.files.documents import markdown
-from agentrun.runtime.files.text import decode, refuse_binary, with_line_feeds
+from agentrun.runtime.files.text import refuse_binary
 
-_MARKS: Final = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _UNSEEN: Final = ["script", "style", "template", "title", "datalist"]
 _OTHER_BLOCKS: Final = [
     "address",
@@ -46,12 +43,14 @@ _OPTIONS: Final[dict[str, Any]] = {
 
 
 def read_html(data: bytes, name: str) -> str:
-    text = _EARLY_END.sub("", _decode(data))
+    text = _EARLY_END.sub("", decode_page(data))
     refuse_binary(text, name)
     # The element in front keeps Beautiful Soup from warning that the text looks like XML or an address.
     soup = BeautifulSoup(f"<html>{text}", builder=LXMLTreeBuilder(huge_tree=True))
     title = soup.title.get_text() if soup.title and not soup.h1 and not soup.title.find_parent("svg") else ""
     for tag in soup.find_all(_UNSEEN):
+        tag.clear()
+    for tag in soup.select("select:has(option[selected]) option:not([selected])"):
         tag.clear()
     for tag in soup.find_all(_OTHER_BLOCKS):
         tag.name = "div"
@@ -61,16 +60,6 @@ def read_html(data: bytes, name: str) -> str:
             tag.unwrap()
     converter = _Converter(**_OPTIONS)
     return markdown.blocks([markdown.heading(1, title), converter.convert_soup(soup).strip()])
-
-
-def _decode(data: bytes) -> str:
-    label = None if data.startswith(_MARKS) else EncodingDetector.find_declared_encoding(data, is_html=True)
-    declared = webencodings.lookup(label or "")
-    # Pages claim these whatever they hold, so their bytes decide.
-    if not declared or declared.name.startswith(("utf-", "windows-1252", "replacement", "x-user")):
-        return decode(data)
-    codec = "gb18030" if declared.name == "gbk" else declared.codec_info.name
-    return with_line_feeds(data.decode(codec, "replace"))
 
 
 class _Converter(MarkdownConverter):

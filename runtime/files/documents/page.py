@@ -11,3 +11,5 @@ class Page:
     """Counted from 1. None in a format with no pages."""
     text: str
     """Markdown."""
+    scan: str | None = None
+    """If a picture fills it, what its format calls it: `page` or `slide`."""

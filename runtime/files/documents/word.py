@@ -113,6 +113,9 @@ class _Story:
         match tag := tag_of(element):
             case "t":
                 return element.text or ""
+            case "r" if _is_on(find(element, "rPr/strike")) or _is_on(find(element, "rPr/dstrike")):
+                text = self._inline(element, floating)
+                return f"~~{text}~~" if text.strip() else text
             case "r" if attribute(find(element, "rPr/vertAlign")) == "superscript":
                 text = self._inline(element, floating)
                 return f"^{text}" if text[:1].isdigit() else text  # 10 squared isn't 102.

@@ -21,12 +21,16 @@ from agentrun.runtime.files.tables.spelling import Spelling
 from agentrun.runtime.files.tables.table import Table
 from agentrun.runtime.files.text import file_error, reading
 from agentrun.runtime.support.extras import needs_extra
-from agentrun.schemas.errors import PlanError, some_of
+from agentrun.schemas.errors import PlanError, Problem, some_of
 
 if TYPE_CHECKING:
     from agentrun.runtime.files.tables.sheet_layout import Merge, SheetLayout
 
 log = logging.getLogger("agentrun")
+
+
+class EmptyWorkbook(PlanError):
+    """No visible sheet has a cell, as in the workbook that is written for an empty list."""
 
 
 class _Cell(NamedTuple):
@@ -46,7 +50,9 @@ def open_workbook(path: Path, name: str, wanted: Wanted) -> Table:
         samples = {title: list(islice(_lines_in(book[title], layouts[title]), SAMPLE)) for title in layouts}
     headers = {title: find_header(lines, wanted) for title, lines in samples.items() if lines}
     if not headers:
-        raise file_error(name, "the workbook is empty", "it needs a header, then one line for each row")
+        raise EmptyWorkbook(
+            Problem("the workbook is empty", "it needs a header, then one line for each row", name)
+        )
     title = max(headers, key=lambda title: (headers[title].matches, len(samples[title]) > 1))
     read = partial(_lines, path, name, title, layouts[title])
     table = Table(name, read, headers[title].line.number, wanted, Spelling())

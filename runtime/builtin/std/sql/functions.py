@@ -139,7 +139,7 @@ def _operand(complain: Callable[[str], None], value: Any) -> Any:
     if not isinstance(number := _numeral(value), str):
         return number
     if number.strip():
-        remedy = "leave out its row, or mend it with replace() or nullif(). For dates use julianday(), and to join texts ||"
+        remedy = "leave out its row, or mend it with replace(), nullif() or, for a date, julianday()"
         complain(f"the query uses {quote(value)} as a number, but it isn't one: {remedy}")
         raise ValueError(value)
     return None

@@ -13,9 +13,11 @@ ARITHMETIC: Final = ("+", "-", "*", "/", "%")
 
 _BINDS_TIGHTER: Final = (".", "||", "->", "->>", "collate")
 _KEYWORD: Final = re.compile(
-    "all|and|as|between|by|case|distinct|else|escape|from|glob|having|in|is|join|like|limit|not|offset|on|or"
-    "|select|then|using|values|when|where"
+    "all|and|as|between|case|distinct|else|escape|from|having|in|is|join|limit|not|on|or|select|then|using|values"
+    "|when|where"
 )
+_KEYWORD_AFTER_A_VALUE: Final = ("by", "glob", "like", "offset")
+"""Elsewhere, these may name a column."""
 _NAME_OR_VALUE: Final = re.compile(r"""[\w:'"`\[\x80-\U0010ffff]""")
 _GIVES_A_NUMBER: Final = re.compile("abs|avg|ceil|ceiling|count|floor|julianday|length|round|sum|total|trunc")
 _NOT_A_NUMERIC_TYPE: Final = re.compile("char|clob|text|blob")
@@ -106,18 +108,27 @@ class Operands:
         return self.words[at] == ")" or is_decimal_point or self._is_name_or_value(at)
 
     def _is_name_or_value(self, at: int) -> bool:
-        is_keyword = _KEYWORD.fullmatch(self.words[at]) and self.words[at - 1] != "."
-        return bool(_NAME_OR_VALUE.match(self.words[at])) and not is_keyword
+        if self.words[at] in _KEYWORD_AFTER_A_VALUE:
+            return not self._may_end_a_value(at - 1 - (self.words[at - 1] == "not"))
+        return bool(_NAME_OR_VALUE.match(self.words[at])) and not _KEYWORD.fullmatch(self.words[at])
 
     def _find(self) -> Iterator[range]:
         taken = set(self._closers.values())
         for start in range(len(self._tokens)):
-            if start in taken or self.words[start - 1] == "in" or not (stop := self._end_of_part(start)):
+            if start in taken or self._is_no_value(start) or not (stop := self._end_of_part(start)):
                 continue
             while self.words[stop] in _BINDS_TIGHTER and (further := self._end_of_part(stop + 1)):
                 stop = further
             taken.update(self.outermost(range(start, stop)))
             yield range(start, stop)
+
+    def _is_no_value(self, at: int) -> bool:
+        """Whether a list, a row such as `(a, b)`, or the end of a test for null starts here."""
+        before, first = self.words[at - 1], self.words[at]
+        if first == "(" and self.words[at + 1] not in ("select", "with"):
+            inside = self.outermost(range(at + 1, self._closers[at]))
+            return before == "in" or any(self.words[each] == "," for each in inside)
+        return before == "in" or first in ("isnull", "notnull") or (before, first) == ("not", "null")
 
     def _end_of_part(self, at: int) -> int | None:
         if at in self._closers:

@@ -1,4 +1,4 @@
-"""A response's bytes as text, in the encoding that a browser would choose."""
+"""A page's or a response's bytes as text, in the encoding that a browser would choose."""
 
 import codecs
 import re
@@ -9,7 +9,7 @@ from typing import Final
 
 import webencodings  # type: ignore[import-untyped]
 
-from agentrun.runtime.files.text import AS_WINDOWS, BOM, encoding_of
+from agentrun.runtime.files.text import AS_WINDOWS, BOM, decode, encoding_of, with_line_feeds
 
 _MARKS: Final = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _HEAD: Final = 32_768
@@ -28,6 +28,17 @@ def decode_response(data: bytes, media_type: str, charset: str | None) -> str:
         return data.decode(codec or encoding_of(data)).removeprefix(BOM)
     # Many a server says UTF-8 of whatever it has.
     return data.decode(codec if codec == "cp1252" else encoding_of(data), AS_WINDOWS).removeprefix(BOM)
+
+
+def decode_page(data: bytes) -> str:
+    """A saved page's text, whose lines end in a line feed."""
+    codec = None if data.startswith(_MARKS) else _declared_in(data, "text/html")
+    if not codec or codec in (
+        "utf-8",
+        "cp1252",
+    ):  # Pages claim these whatever they hold, so the bytes decide.
+        return decode(data)
+    return with_line_feeds(data.decode(codec, "replace"))
 
 
 def _codec_for(label: str | None) -> str | None:
