@@ -26,8 +26,8 @@ def with_numbers_checked(tokens: list[str], operands: Operands) -> list[str]:
     checked = []
     for token, before, after in zip(tokens, starts, ends, strict=True):
         text = token.lstrip()
-        first, *rest = [*before, text, *after]
-        checked += [token.removesuffix(text) + first, *rest]
+        pieces = [*before, text, *after]
+        checked += [token.removesuffix(text) + pieces[0], *pieces[1:]]
     return checked
 
 

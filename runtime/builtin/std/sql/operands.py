@@ -13,8 +13,8 @@ ARITHMETIC: Final = ("+", "-", "*", "/", "%")
 
 _BINDS_TIGHTER: Final = (".", "||", "->", "->>", "collate")
 _KEYWORD: Final = re.compile(
-    "all|and|as|between|case|distinct|else|escape|from|having|in|is|join|limit|not|on|or|select|then|using|values"
-    "|when|where"
+    "all|and|as|between|case|distinct|else|escape|from|having|in|is|join|limit|not|on|or|select|then|using"
+    "|values|when|where"
 )
 _KEYWORD_AFTER_A_VALUE: Final = ("by", "glob", "like", "offset")
 """Elsewhere, these may name a column."""
