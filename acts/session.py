@@ -60,7 +60,9 @@ def unfinished(status: str, records: Sequence[CallRecord], *, with_done: bool = 
     fate = {"waiting": "is on hold", "failed": "failed"}.get(status, "was stopped")
     lines = [f"(Your answer to that message {fate}. Don't take it up again unless the user asks.)"]
     for record in [record for record in records if with_done or record.status != "done"][:_MOST_UNFINISHED]:
-        if record.status == "waiting":
+        if record.status == "waiting" and status != "waiting":
+            lines.append(f"{record.id} ({record.tool}) got no answer from a person.")
+        elif record.status == "waiting":
             lines.append(
                 f"{record.id} ({record.tool}) is waiting for a person. You will be told the outcome."
             )

@@ -4,6 +4,7 @@ import logging
 
 from agentrun.runtime.api.contexts import agent, request
 from agentrun.runtime.api.evaluating import evaluate
+from agentrun.runtime.api.hosting import asgi_app
 from agentrun.runtime.api.plans import Plan, arun, load, run
 from agentrun.runtime.api.runs import (
     aanswer,
@@ -89,6 +90,7 @@ __all__ = [
     "aresume",
     "arun",
     "aruns",
+    "asgi_app",
     "ashow",
     "evaluate",
     "events",

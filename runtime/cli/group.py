@@ -44,6 +44,7 @@ COMMANDS: Final = {
     "memory": ("memory", "Add, list and forget memory records."),
     "sessions": ("sessions", "List, show and delete conversations."),
     "serve": ("serve", "Offer plans as a web page and an HTTP API."),
+    "key": ("serve", "Make a key for a caller of the server."),
     "mcp": ("mcp", "Offer plans as MCP tools."),
     "worker": ("worker", "Serve plans to a Temporal cluster."),
 }

@@ -16,6 +16,7 @@ from agentrun.runtime.cli.logs import configure_logs
 from agentrun.runtime.cli.outcome import answering_commands, describe_question, store_words
 from agentrun.runtime.cli.streams import harmless, paint
 from agentrun.runtime.core.spec import RunSpec
+from agentrun.runtime.journal.entries import DECIDED
 from agentrun.runtime.journal.runs import RunInfo, describe_run
 from agentrun.runtime.launch.prepared import spec_of
 from agentrun.runtime.launch.stored import opened_run, stored_result
@@ -38,15 +39,21 @@ def show(run: str | None, as_json: bool, store: Path) -> int:
 
             refresh_if_free(journal, spec)
         info, result = describe_run(journal), stored_result(journal)
+        decisions = [entry.data for entry in journal.all(DECIDED)]
         rows = None if spec.batch is None else stored_tally(journal)
     if as_json:
         counts = rows and {name: getattr(rows, name) for name in ("total", "done", "failed", "waiting")}
         given = {"input": spec.data.get("input"), "rows": counts, "session": spec.session}
+        given |= {"caller": spec.caller, "decisions": decisions} if spec.caller or decisions else {}
         streams.print_result(asdict(info) | given | result.as_json())
         return 0
     sections = [
         _heading(info, spec, result, rows),
         _calls(result.calls, is_running=info.status == "running"),
+        (
+            _fact("decided", formatting.one_line("{call} {verdict} by {by}".format_map(each)))
+            for each in decisions
+        ),
         _ending(result, rows),
         _what_next(result, store_words(store)),
     ]
@@ -65,6 +72,7 @@ def _heading(info: RunInfo, spec: RunSpec, result: Result[Any], rows: Tally | No
         "ended": formatting.moment(info.updated) if info.status in ("done", "failed") else "",
         "session": spec.session and harmless(spec.session),
         "from": info.origin,
+        "caller": spec.caller,
         "version": info.meta and formatting.one_line(info.meta["version"]),
         "input": spec.data.get("input") and formatting.value_line(spec.data["input"], _LONGEST_VALUE),
         "rows": rows and str(rows),

@@ -22,8 +22,16 @@ _GRACE_SECONDS: Final = 5
 log = logging.getLogger("agentrun")
 
 
-def until_stopped(work: Awaitable[Value], on_signal: Callable[[int], None] | None = None) -> Value | None:
-    """Run `work` in a new event loop, and give its result, or None if a signal cancelled it."""
+def until_stopped(
+    work: Awaitable[Value],
+    on_signal: Callable[[int], None] | None = None,
+    *,
+    on_terminate: Callable[[], None] | None = None,
+) -> Value | None:
+    """Run `work` in a new event loop, and give its result, or None if a signal cancelled it.
+
+    With `on_terminate`, the first SIGTERM only calls that.
+    """
 
     is_stopping = False
 
@@ -31,7 +39,11 @@ def until_stopped(work: Awaitable[Value], on_signal: Callable[[int], None] | Non
         loop = asyncio.get_running_loop()
 
         def stop(number: int, _: object) -> None:
-            nonlocal is_stopping
+            nonlocal is_stopping, on_terminate
+            if number == signal.SIGTERM and on_terminate:
+                loop.call_soon_threadsafe(on_terminate)
+                on_terminate = None
+                return
             if is_stopping and number != _HANG_UP:  # A terminal and its shell each send one of those.
                 os._exit(130)
             is_stopping = True

@@ -66,6 +66,10 @@ class RunSpec(Frozen):
     """Where the rows come from."""
     case: str | None = None
     """The test case that it is a run of."""
+    caller: str | None = None
+    """Who asked a server for it."""
+    ticket: str | None = None
+    """What a repeat of that request is known by."""
     acts: tuple[str, ...] = ()
     activities: tuple[str, ...] = ()
     """With `acts`, the names of those that the host program gave to `load`."""

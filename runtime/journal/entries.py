@@ -3,7 +3,9 @@
 An entry is stored as its kind's name, a key, and JSON. The names and the JSON are part of the store's format.
 """
 
-from typing import Any, Final, Generic, Literal, NamedTuple, NotRequired, TypedDict, TypeGuard, TypeVar
+from typing import Any, Final, Generic, Literal, NamedTuple, NotRequired, TypeGuard, TypeVar
+
+from typing_extensions import TypedDict
 
 from agentrun.schemas.result import RunStatus
 from agentrun.schemas.values import Json, JsonObject
@@ -89,6 +91,15 @@ class RowOutcome(TypedDict, total=False):
     waiting: list[JsonObject]
 
 
+class Decided(TypedDict):
+    """Who answered a question, and how."""
+
+    call: str
+    verdict: Literal["approved", "rejected", "answered"]
+    by: str
+    time: float
+
+
 class Exchanged(TypedDict):
     """A run of a session has begun or stopped, and the session's history is now `history[:keep] + added`."""
 
@@ -154,6 +165,16 @@ INPUT: Final = Kind[JsonObject]("input")
 RECEIVED: Final = Kind[int]("received")
 """The number of such rows, once all have come."""
 ROW: Final = Kind[RowOutcome]("row")
+
+# Runs that a server was asked for.
+CALLER: Final = Kind[object]("caller")
+"""Under the name of whoever started it."""
+TICKET: Final = Kind[object]("ticket")
+"""Under a digest of the caller and their idempotency key."""
+DECIDED: Final = Kind[Decided]("decided")
+"""Under the key of a question."""
+CANCELLED: Final = Kind[str]("cancelled")
+"""By whom. Until the run next starts, none of its questions can be answered."""
 
 # A session's own journal, under the ids of its runs.
 EXCHANGE: Final = Kind[Exchanged]("exchange")

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agentrun.acts.meta import branches_after, version_order
+from agentrun.runtime.journal.entries import CANCELLED, STARTED
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.links import delete_unused
 from agentrun.runtime.journal.locks import hold, is_held, late_name, lock_path
@@ -43,14 +44,35 @@ def new_run_id() -> str:
     return f"{time.strftime('%y%m%d', time.gmtime())}-{secrets.token_hex(5)}"
 
 
-def list_runs(store: Store) -> list[RunInfo]:
-    """The latest first."""
+def list_runs(store: Store, caller: str | None = None) -> list[RunInfo]:
+    """The latest first. With a `caller`, only those that a server ran for them."""
+    theirs = (
+        " AND number IN (SELECT run FROM events WHERE kind = 'caller' AND key = :caller)" if caller else ""
+    )
     with store.faults_explained():
         rows = store.db.execute(
             "SELECT id, name, status, created, updated, origin, meta FROM runs "
-            f"WHERE {_NO_SESSION} ORDER BY number DESC"
+            f"WHERE {_NO_SESSION}{theirs} ORDER BY number DESC",
+            {"caller": caller},
         )
         return [_info(store, *row) for row in rows.fetchall()]
+
+
+def run_with_ticket(store: Store, ticket: str) -> str | None:
+    with store.faults_explained():
+        query = (
+            "SELECT id FROM runs WHERE number = (SELECT run FROM events WHERE kind = 'ticket' AND key = ?)"
+        )
+        return next((id for (id,) in store.db.execute(query, (ticket,))), None)
+
+
+def is_cancelled(journal: Journal) -> bool:
+    """Whether a person has cancelled it since it last started."""
+    query = (
+        "SELECT kind FROM events WHERE run = ? AND part = 0 AND kind IN (?, ?) ORDER BY sequence DESC LIMIT 1"
+    )
+    with journal.store.faults_explained():
+        return (CANCELLED,) in journal.store.db.execute(query, (journal.number, STARTED, CANCELLED))
 
 
 def describe_run(journal: Journal) -> RunInfo:

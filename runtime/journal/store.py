@@ -85,12 +85,14 @@ CREATE INDEX IF NOT EXISTS cache_by_use ON cache (used, size);
 CREATE TRIGGER IF NOT EXISTS run_pruned AFTER DELETE ON runs BEGIN DELETE FROM cache WHERE run = old.id; END;
 CREATE INDEX IF NOT EXISTS cache_by_run ON cache (run)
 """
-_VECTORS: Final = """
+_VECTORS_AND_CALLERS: Final = """
 CREATE TABLE memory_vectors (number INTEGER, model TEXT, vector BLOB NOT NULL, PRIMARY KEY (number, model));
 CREATE TRIGGER memory_deleted AFTER DELETE ON memories
-BEGIN DELETE FROM memory_vectors WHERE number = old.number; END
+BEGIN DELETE FROM memory_vectors WHERE number = old.number; END;
+CREATE INDEX events_by_caller ON events (key) WHERE kind = 'caller';
+CREATE UNIQUE INDEX events_by_ticket ON events (key) WHERE kind = 'ticket'
 """
-_STEPS: Final = (_TABLES, TOTALS, _ACT_DATA_AND_CACHE, _VECTORS)
+_STEPS: Final = (_TABLES, TOTALS, _ACT_DATA_AND_CACHE, _VECTORS_AND_CALLERS)
 """The statements that bring a store from each format to the next. An empty one has format 0."""
 
 _REMEDIES: Final = {

@@ -11,7 +11,7 @@ from typing import Final
 from agentrun.runtime.core.spec import RunSpec, paths_left
 from agentrun.runtime.core.starting_data import starting_data
 from agentrun.runtime.engine.local import models_for
-from agentrun.runtime.journal.entries import CASE, REDO, STARTED, Entry, Redo
+from agentrun.runtime.journal.entries import CALLER, CASE, REDO, STARTED, TICKET, Entry, Redo
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.locks import hold
 from agentrun.runtime.journal.runs import new_run_id
@@ -123,6 +123,9 @@ def prepare_run(
             journal = Journal.create(store, spec.id, name, spec.origin)
             if spec.case:
                 journal.append(0, CASE, "", spec.case)
+            for kind, key in ((CALLER, spec.caller), (TICKET, spec.ticket)):
+                if key:
+                    journal.append(0, kind, key, None)
             spec = spec.changed(written=None if spec.path else _if_plain(bundle.written))
             record_start(prepared := PreparedRun(bundle, spec, options, journal))
         yield prepared

@@ -1,18 +1,21 @@
 """The application: the API, its OpenAPI document, the page's files, and one form for every refusal."""
 
+from collections.abc import AsyncIterator, Collection
+from contextlib import aclosing, asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
-from agentrun.runtime.serve.bodies import Refusal
-from agentrun.runtime.serve.guard import refused
-from agentrun.runtime.serve.routes import api
-from agentrun.runtime.serve.runs import Runs
+from agentrun.runtime.serve import routes, sessions
+from agentrun.runtime.serve.bodies import Complaints, Refusal
+from agentrun.runtime.serve.callers import Callers
+from agentrun.runtime.serve.dispatcher import Dispatcher
+from agentrun.runtime.serve.guard import Guard, checked_names, refused
 from agentrun.schemas.errors import Fatal, PlanError, Problem
 from agentrun.schemas.values import MAX_VALUE_BYTES, spell
 
@@ -23,10 +26,19 @@ _MEDIA_TYPES: Final = {
     ".css": "text/css",
     ".svg": "image/svg+xml",
 }
+_REFUSALS: Final[dict[int | str, dict[str, Any]]] = {"4XX": {"model": Complaints, "description": "A refusal"}}
 
 
-def make_app(runs: Runs) -> FastAPI:
+def make_app(dispatcher: Dispatcher, callers: Callers, names: Collection[str]) -> FastAPI:
+    """`names` are those that it answers to, besides loopback's."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with aclosing(dispatcher):
+            yield
+
     app = FastAPI(
+        lifespan=lifespan,
         title="agentrun",
         version=version("agentrun-acts"),
         docs_url=None,
@@ -37,14 +49,25 @@ def make_app(runs: Runs) -> FastAPI:
         # FastAPI's own spans and logs would carry the token and people's input.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.runs = runs
+    app.state.dispatcher = dispatcher
+    app.add_middleware(Guard, callers, checked_names(names))
     # The Guard checks the token. This only says so in the OpenAPI document.
-    app.include_router(api, dependencies=[Depends(HTTPBearer(auto_error=False))])
+    secured = [Depends(HTTPBearer(auto_error=False))]
+    for router in (routes.api, sessions.api):
+        app.include_router(router, prefix="/api", dependencies=secured, responses=_REFUSALS)
+    app.get("/health")(health)
     app.add_route("/", _page_file, include_in_schema=False)
     app.add_route("/page/{name}", _page_file, include_in_schema=False)
     for kind in (Refusal, PlanError, Fatal, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
     return app
+
+
+async def health(request: Request) -> dict[str, str]:
+    """It needs no token, and gives 503 once the server is stopping."""
+    if request.app.state.dispatcher.is_draining:
+        raise Refusal(503, Problem("the server is stopping"))
+    return {"status": "ok"}
 
 
 async def _page_file(request: Request) -> Response:

@@ -1,8 +1,8 @@
 """What the API takes and gives. The OpenAPI document is made from these."""
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from agentrun.schemas.errors import Mistake, Problem
 from agentrun.schemas.result import RunError
@@ -21,6 +21,26 @@ class NewRun(Body):
     plan: str
     """The name of a served plan."""
     input: JsonObject = {}
+    session: str | None = None
+    """The name of a conversation of yours to go on with, or to begin."""
+
+
+class RunFilter(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    plan: str | None = None
+    q: str = ""
+    """Words that must each be in a run's id, caller, session, input, output or errors."""
+    status: Status | None = None
+    before: str | None = None
+    """A run's id, for those older than it."""
+    limit: Annotated[int, Field(ge=1, le=1000)] = 50
+
+
+class Me(Body):
+    name: str
+    is_operator: bool
+    may_approve: bool
 
 
 class Reply(Body):
@@ -118,6 +138,9 @@ class RunLine(Body):
     summary: str
     """The start of its input."""
     usage: Usage
+    caller: str | None = None
+    """Who asked a server for it."""
+    session: str | None = None
 
 
 class RunState(RunLine):
@@ -176,6 +199,8 @@ class PlanView(Body):
     name: str
     description: str | None
     is_agent: bool
+    message_field: str = "message"
+    """The field of the input that takes a chat's message."""
     input_schema: JsonObject | None
     output_schema: JsonObject | None
     tools: dict[str, str]

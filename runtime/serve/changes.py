@@ -8,7 +8,7 @@ from agentrun.runtime.serve.stored_run import epoch_of
 
 
 async def changes_since(runs: Runs, id: str, cursor: str) -> Changes:
-    live = runs.live.get(id)
+    live = runs.live(id)
     if live and live.watched.state.status != "running":
         await live.ended.wait()  # Until then, it can't be resumed.
     if not live and await anyio.to_thread.run_sync(_is_current, runs, id, cursor):

@@ -1,5 +1,6 @@
 """A run while this server drives it."""
 
+import asyncio
 import logging
 from dataclasses import replace
 from typing import cast
@@ -7,7 +8,7 @@ from typing import cast
 import anyio
 
 from agentrun.runtime.engine.driver import LocalDriver
-from agentrun.runtime.journal.entries import ENDED, Ended
+from agentrun.runtime.journal.entries import CANCELLED, ENDED, Ended
 from agentrun.runtime.journal.writer import stored_requests
 from agentrun.runtime.launch.prepared import PreparedRun
 from agentrun.runtime.launch.runner import carry_out
@@ -29,27 +30,39 @@ class Live:
         self.journal = prepared.journal
         self.watched = WatchedRun(prepared.bundle.root.name, prepared.spec)
         self.begun, self.ended = anyio.Event(), anyio.Event()
-        self._prepared = replace(prepared, options=replace(prepared.options, listeners=[self._hear]))
+        self._prepared = replace(
+            prepared, options=replace(prepared.options, listeners=[*prepared.options.listeners, self._hear])
+        )
         self._scope = anyio.CancelScope()
         self._driver: LocalDriver | None = None
         self._waiting: set[str] = set()
-        self._has_new_questions = False
+        self.has_slot = self._is_cancelled = self._has_new_questions = False
         self._changed = anyio.Event()
         for request, usage in stored_requests(self.journal) if prepared.is_resumed else ():
             self.watched.add_request(request, usage)
 
-    async def carry_out(self) -> None:
+    async def carry_out(self, slots: asyncio.Semaphore) -> None:
         """Drive the run until it ends or waits. An exception fails this run alone, and never reaches the server."""
         try:
             with self._scope:
-                await carry_out(self._prepared, self._keep_driver)
+                async with slots:
+                    self.has_slot = True
+                    await carry_out(self._prepared, self._keep_driver)
         except Exception as error:
             is_expected = isinstance(error, Fatal | PlanError)
             log.warning("the run %s stopped: %s", self.journal.id, error, exc_info=not is_expected)
             self._record_failure(RunError(None, type(error).__name__, str(error)))
 
-    def cancel(self) -> None:
+    def stop(self) -> None:
         self._scope.cancel()
+
+    def cancel(self, by: str, *, once_begun: bool = False) -> None:
+        """Stop it on a person's word. `once_begun` lets it first be replayed, so that its stop is recorded in full."""
+        self.journal.append(0, CANCELLED, "", by)
+        self.journal.commit()
+        self._is_cancelled = True
+        if not once_begun:
+            self.stop()
 
     def close(self) -> None:
         """Wake everyone who waits on the run. Call it once the run's lock is released, since they may resume it."""
@@ -86,6 +99,8 @@ class Live:
 
     def _keep_driver(self, driver: LocalDriver) -> None:
         self._driver = driver
+        if self._is_cancelled:
+            self.stop()
         self.begun.set()
 
     def _hear(self, event: Event) -> None:
@@ -94,9 +109,10 @@ class Live:
             self._waiting.add(event.question.call.id)
         elif isinstance(event, RunEnded):
             self.watched.settle(event.result)
-            self._waiting = {question.call.id for question in event.result.waiting}
+            self._waiting = {question.call.id for question in event.result.waiting if not self._is_cancelled}
         self._announce(
-            questions=bool(self._waiting) and isinstance(event, CallWaiting | CallEnded | RunEnded)
+            questions=isinstance(event, RunEnded)
+            or (bool(self._waiting) and isinstance(event, CallWaiting | CallEnded))
         )
 
     def _announce(self, *, questions: bool) -> None:

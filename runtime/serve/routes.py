@@ -7,7 +7,9 @@ import anyio.to_thread
 from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.responses import StreamingResponse
 
+from agentrun.acts.session import message_field
 from agentrun.runtime.engine.approvals import answered, approved, rejected
+from agentrun.runtime.journal.entries import Decided
 from agentrun.runtime.serve import bodies, stream
 from agentrun.runtime.serve.changes import changes_since
 from agentrun.runtime.serve.drawing import draw, plan_view
@@ -18,7 +20,7 @@ from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import Question
 from agentrun.schemas.values import MISSING, Json, equal
 
-api = APIRouter(prefix="/api", responses={"4XX": {"model": bodies.Complaints, "description": "A refusal"}})
+api = APIRouter()
 
 
 class EventStream(StreamingResponse):
@@ -26,33 +28,55 @@ class EventStream(StreamingResponse):
 
 
 async def _runs(request: Request) -> Runs:
-    runs: Runs = request.app.state.runs
-    return runs
+    return Runs(request.app.state.dispatcher, request.scope["caller"])
 
 
 Served = Annotated[Runs, Depends(_runs)]
 
 
+IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="A repeat of the request gives the same run."),
+]
+
+
+@api.get("/me")
+def get_caller(runs: Served) -> bodies.Me:
+    return bodies.Me(
+        name=runs.caller.name, is_operator=runs.caller.is_operator, may_approve=runs.caller.may_approve
+    )
+
+
 @api.get("/plans")
 def list_plans(runs: Served) -> list[bodies.PlanView]:
-    return [plan_view(bundle) for bundle in runs.plans.values()]
+    """The fields that your key fixes are left out of each `input_schema`."""
+    schemas = ((bundle, runs.input_schema(bundle)) for bundle in runs.plans.values())
+    return [
+        plan_view(bundle).model_copy(update={"input_schema": schema, "message_field": message_field(schema)})
+        for bundle, schema in schemas
+    ]
 
 
 @api.post("/runs", status_code=202)
-async def start_run(runs: Served, body: bodies.NewRun) -> bodies.RunState:
+async def start_run(
+    runs: Served, body: bodies.NewRun, idempotency_key: IdempotencyKey = None
+) -> bodies.RunState:
     """It is in the journal when this returns, and goes on whether or not anyone watches."""
-    return (await runs.start(body.plan, body.input)).current().state
+    return (await runs.start(body, idempotency_key)).state
 
 
 @api.get("/runs")
-def list_runs(
-    runs: Served,
-    plan: str | None = None,
-    before: Annotated[str | None, Query(description="A run's id, for those older than it.")] = None,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
-) -> list[bodies.RunLine]:
+def list_runs(runs: Served, wanted: Annotated[bodies.RunFilter, Query()]) -> list[bodies.RunLine]:
     """The latest first."""
-    return runs.history.lines(None if plan is None else runs.plan(plan).root.name, before, limit)
+    if wanted.plan is not None:
+        runs.plan(wanted.plan)
+    return runs.history.lines(wanted)
+
+
+@api.get("/waiting")
+async def list_waiting(runs: Served) -> list[bodies.RunState]:
+    """The runs that have a question for a person, over all plans, the oldest first."""
+    return await runs.waiting()
 
 
 @api.get("/runs/{run}")
@@ -62,7 +86,7 @@ async def get_run(runs: Served, run: str) -> bodies.WholeRun:
 
 @api.get("/runs/{run}/events", response_class=EventStream)
 async def watch_run(runs: Served, run: str, last_event_id: Annotated[str, Header()] = "") -> EventStream:
-    """`call`, `turn`, `request` and `run` events, each with the whole of that thing as it is now.
+    """`call`, `turn`, `request`, `text` and `run` events, each with the whole of that thing as it is now.
 
     It begins with all that has happened, and ends with a `run` event whose status isn't `running`.
     """
@@ -84,9 +108,15 @@ async def get_graph(runs: Served, run: str) -> bodies.Layout:
 @api.get("/runs/{run}/requests/{number}")
 async def get_request(runs: Served, run: str, number: int) -> bodies.Exchange:
     """What the model saw, thought and replied."""
-    if live := runs.live.get(run):
+    if live := runs.live(run):
         live.journal.commit()
     return await anyio.to_thread.run_sync(runs.history.exchange, run, number)
+
+
+@api.get("/runs/{run}/decisions")
+def list_decisions(runs: Served, run: str) -> list[Decided]:
+    """Who approved, rejected or answered each of its questions here."""
+    return runs.history.decisions(run)
 
 
 @api.post("/runs/{run}/approve", status_code=202)
@@ -113,7 +143,7 @@ async def resume_run(runs: Served, run: str) -> bodies.RunState:
 
 @api.post("/runs/{run}/cancel")
 async def cancel_run(runs: Served, run: str) -> bodies.RunState:
-    """It is then `interrupted`, and can be resumed."""
+    """A run that is running or waiting. It is then `interrupted`, and can be resumed."""
     return (await runs.cancel(run)).state
 
 

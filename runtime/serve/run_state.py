@@ -150,7 +150,16 @@ def run_line(plan: str, spec: RunSpec, status: Status, usage: Usage) -> RunLine:
     values = spec.data.get("input", {}).values()
     texts = (value[:80] if isinstance(value, str) else quote(value) for value in values)
     summary = " · ".join(text for text in texts if not text.startswith("data:"))[:80]
-    return RunLine(id=spec.id, plan=plan, status=status, created=spec.time, summary=summary, usage=usage)
+    return RunLine(
+        id=spec.id,
+        plan=plan,
+        status=status,
+        created=spec.time,
+        summary=summary,
+        usage=usage,
+        caller=spec.caller,
+        session=spec.session and spec.session.removeprefix(f"{spec.caller}/"),
+    )
 
 
 def request_view(number: int, stored: JsonObject, usage: Usage) -> RequestView:

@@ -1,46 +1,58 @@
-"""Starting, answering, resuming and cancelling the runs of the served plans."""
+"""What one caller can do to the runs of the served plans. Another's run is one that doesn't exist."""
 
+import logging
+import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from hashlib import sha256
 from pathlib import Path
 
 import anyio.to_thread
-from anyio.abc import TaskGroup
 
+from agentrun.acts.session import message_field
 from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.core.starting_data import starting_data
+from agentrun.runtime.journal.entries import DECIDED, Decided
 from agentrun.runtime.journal.events import Journal
+from agentrun.runtime.journal.runs import is_cancelled
 from agentrun.runtime.journal.store import until_free
-from agentrun.runtime.launch.options import Options
-from agentrun.runtime.launch.prepared import PreparedRun, new_spec, prepare_run
+from agentrun.runtime.launch.prepared import in_session, new_spec, prepare_run
 from agentrun.runtime.launch.questions import record, waiting_in
 from agentrun.runtime.launch.resuming import GiveAnswers, held_run
 from agentrun.runtime.loading.bundle import PlanBundle
-from agentrun.runtime.serve.bodies import Refusal
+from agentrun.runtime.serve.bodies import NewRun, Refusal, RunState
+from agentrun.runtime.serve.callers import Caller
+from agentrun.runtime.serve.dispatcher import Dispatcher
 from agentrun.runtime.serve.history import History
 from agentrun.runtime.serve.live import Live
 from agentrun.runtime.serve.run_state import WatchedRun
 from agentrun.schemas.errors import Mistake, PlanError, Problem, suggest
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import Question
-from agentrun.schemas.values import JsonObject, quote
+from agentrun.schemas.shapes import schema_at
+from agentrun.schemas.values import JsonObject, equal, quote, to_json
 
 Decide = Callable[[Question], Outcome]
 
+log = logging.getLogger("agentrun")
+
 
 class Runs:
-    """The server's runs, and all that the API can do to them.
+    """The server's runs as one caller sees them. Each request has its own, so no route can reach past it."""
 
-    Only the runs that are being driven are in memory. The journal has all the others.
-    """
+    def __init__(self, dispatcher: Dispatcher, caller: Caller) -> None:
+        self.caller, self.plans, self.store = caller, dispatcher.plans, dispatcher.store
+        self.history = History(dispatcher.store, dispatcher.plans, caller)
+        self._dispatcher = dispatcher
 
-    def __init__(self, plans: Mapping[str, PlanBundle], options: Options, tasks: TaskGroup) -> None:
-        assert options.store
-        self.plans, self._options, self._tasks = plans, options, tasks
-        self._store = Path(options.store)
-        self.history = History(self._store, plans)
-        self.live: dict[str, Live] = {}
-        self.is_closing = False
+    @property
+    def is_closing(self) -> bool:
+        return self._dispatcher.is_closing
+
+    def live(self, id: str) -> Live | None:
+        """The run, if this server is driving it."""
+        live = self._dispatcher.live.get(id)
+        return live if live and self.caller.may_see(live.watched.state.caller) else None
 
     def plan(self, name: str) -> PlanBundle:
         if name not in self.plans:
@@ -48,78 +60,142 @@ class Runs:
         return self.plans[name]
 
     async def watched(self, id: str) -> WatchedRun:
-        if live := self.live.get(id):
+        if live := self.live(id):
             return live.current()
         return await anyio.to_thread.run_sync(self.history.watched, id)
 
-    async def start(self, plan: str, input: JsonObject) -> Live:
-        bundle = self.plan(plan)
-        await until_free(self._store)
+    async def waiting(self) -> list[RunState]:
+        """Those with a question for a person, the oldest first."""
+        found = {state.id: state for state in await anyio.to_thread.run_sync(self.history.waiting)}
+        found |= {id: live.current().state for id in self._dispatcher.live if (live := self.live(id))}
+        return sorted((state for state in found.values() if state.waiting), key=lambda state: state.created)
+
+    def fixed_for(self, bundle: PlanBundle) -> JsonObject:
+        """The values that the caller's key sets, apart from those that this plan has no place for."""
+        schema = bundle.root.schemas.get("input", True)
+        return {
+            name: value
+            for name, value in self.caller.fixed.items()
+            if schema_at(schema, (name,)) is not False
+        }
+
+    def input_schema(self, bundle: PlanBundle) -> JsonObject | None:
+        """Of what the caller may choose."""
+        if not ((schema := bundle.root.schemas.get("input")) and (fixed := self.fixed_for(bundle))):
+            return schema
+        properties = {name: part for name, part in schema.get("properties", {}).items() if name not in fixed}
+        return schema | {
+            "properties": properties,
+            "required": [n for n in schema.get("required", ()) if n not in fixed],
+        }
+
+    def spec_for(self, bundle: PlanBundle, input: JsonObject, key: str | None) -> RunSpec:
+        """A new run of the caller's. `key` is their idempotency key."""
+        for name, value in (fixed := self.fixed_for(bundle)).items():
+            if name in input and not equal(input[name], value):
+                raise Refusal(403, Mistake(f"`{name}` is fixed by your key", "leave it out", (name,)))
+        ticket = key and sha256(to_json([self.caller.name, key]).encode()).hexdigest()
         try:
-            spec = new_spec(bundle, input)
+            return new_spec(bundle, input | fixed).changed(caller=self.caller.name, ticket=ticket)
+        except PlanError as error:
+            raise Refusal(422, *error.problems) from None
+
+    async def start(self, asked: NewRun, key: str | None) -> WatchedRun:
+        spec = self.spec_for(bundle := self.plan(asked.plan), asked.input, key)
+        try:
+            if asked.session is not None:
+                spec = in_session(spec, bundle, asked.session).changed(
+                    session=self.caller.prefix + asked.session,
+                    message_field=message_field(self.input_schema(bundle)),
+                )
         except PlanError as error:
             raise Refusal(422, *error.problems) from None
         if mistakes := starting_data(bundle.root, spec.data)[1]:
             raise Refusal(422, *mistakes)
+        await until_free(self.store)
+        if earlier := self.history.repeated_by(spec):
+            return await self.watched(earlier)
+        self._dispatcher.check_has_room()
         with ExitStack() as held:
-            return self._launch(held.enter_context(prepare_run(bundle, spec, self._options)), held)
+            prepared = held.enter_context(prepare_run(bundle, spec, self._dispatcher.options))
+            return self._dispatcher.launch(Live(prepared), held).current()
 
     async def resume(self, id: str, give_answer: GiveAnswers | None = None) -> Live:
-        await until_free(self._store)
-        if id in self.live:
+        await until_free(self.store)
+        if self.live(id):
             raise Refusal(409, Problem(f"the run {id} is running"))
         with self.history.opened(id) as stored:
             bundle = stored.bundle
+        self._dispatcher.check_has_room()
+        return self._resumed(id, bundle, give_answer)
+
+    def _resumed(self, id: str, bundle: PlanBundle, give_answer: GiveAnswers | None) -> Live:
         with ExitStack() as held:
-            run = held.enter_context(held_run(self._store, id))
+            run = held.enter_context(held_run(self.store, id))
             _check_is_ours(run.spec)
-            return self._launch(run.resume(self._options, bundle, give_answer), held)
+            return self._dispatcher.launch(
+                Live(run.resume(self._dispatcher.options, bundle, give_answer)), held
+            )
+
+    def resume_interrupted(self) -> None:
+        """Those that a server's stop or death cut short. They were accepted once, so the line has no bound for them."""
+        for id, bundle in self.history.cut_short():
+            try:
+                self._resumed(id, bundle, None)
+            except (Refusal, PlanError) as error:
+                log.warning("the run %s isn't resumed: %s", id, error.args[0].message)
 
     async def answer(self, id: str, key: str, decide: Decide) -> Live:
-        while live := self.live.get(id):
+        while live := self.live(id):
             await live.begun.wait()
-            if not live.ended.is_set() and live.answer(key, _decided(live.questions(), key, decide)):
-                return live
+            if not live.ended.is_set():
+                questions = live.questions()
+                if live.answer(key, outcome := self._decided(questions, key, decide)):
+                    self._sign(live.journal, key, questions[key], outcome)
+                    live.journal.commit()
+                    return live
             await live.ended.wait()
 
         def give(journal: Journal) -> None:
+            if is_cancelled(journal):
+                raise Refusal(409, Problem(f"the run {id} was cancelled", "resume it to be asked again"))
             waiting = {item.key: item for item in waiting_in(journal)}
-            outcome = _decided({item.key: item.question for item in waiting.values()}, key, decide)
+            outcome = self._decided({item.key: item.question for item in waiting.values()}, key, decide)
             record(journal, [waiting[key]], lambda _: outcome)
+            self._sign(journal, key, waiting[key].question, outcome)
 
         return await self.resume(id, give)
 
+    def _decided(self, questions: Mapping[str, Question], key: str, decide: Decide) -> Outcome:
+        if key not in questions:
+            hint = "it has been answered, or its Call has changed: look at the run's `waiting` again"
+            raise Refusal(409, Problem(f"the question {quote(key)} isn't waiting", hint))
+        if questions[key].kind != "answer" and not self.caller.may_approve:
+            raise Refusal(
+                403, Problem("your key may not approve or reject Calls", "ask the server's operator")
+            )
+        try:
+            return decide(questions[key])
+        except Mistake as mistake:
+            raise Refusal(422, mistake) from None
+
+    def _sign(self, journal: Journal, key: str, question: Question, outcome: Outcome) -> None:
+        decided = Decided(call=question.call.id, verdict="approved", by=self.caller.name, time=time.time())
+        if outcome.error or question.kind == "answer":
+            decided["verdict"] = "rejected" if outcome.error else "answered"
+        journal.append(0, DECIDED, key, decided, durable=True)
+
     async def cancel(self, id: str) -> WatchedRun:
-        if (live := self.live.get(id)) is None:
-            status = (await self.watched(id)).state.status
+        if live := self.live(id):
+            live.cancel(self.caller.name)
+            await live.ended.wait()
+        if (status := (await self.watched(id)).state.status) == "waiting":
+            (live := await self.resume(id, lambda journal: None)).cancel(self.caller.name, once_begun=True)
+            await live.ended.wait()
+        if live is None:
             cause = "another process is running it" if status == "running" else f"it is {status}"
             raise Refusal(409, Problem(f"the run {id} can't be cancelled: {cause}"))
-        live.cancel()
-        await live.ended.wait()
         return live.current()
-
-    def _launch(self, prepared: PreparedRun, held: ExitStack) -> Live:
-        live = self.live[prepared.spec.id] = Live(prepared)
-        self._tasks.start_soon(self._drive, live, held.pop_all())
-        return live
-
-    async def _drive(self, live: Live, held: ExitStack) -> None:
-        try:
-            with held:
-                await live.carry_out()
-        finally:
-            del self.live[live.journal.id]
-            live.close()
-
-
-def _decided(questions: Mapping[str, Question], key: str, decide: Decide) -> Outcome:
-    if key not in questions:
-        hint = "it has been answered, or its Call has changed: look at the run's `waiting` again"
-        raise Refusal(409, Problem(f"the question {quote(key)} isn't waiting", hint))
-    try:
-        return decide(questions[key])
-    except Mistake as mistake:
-        raise Refusal(422, mistake) from None
 
 
 def _check_is_ours(spec: RunSpec) -> None:

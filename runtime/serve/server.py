@@ -1,28 +1,29 @@
-"""Listening on loopback until stopped."""
+"""Listening until stopped."""
 
-import secrets
+import asyncio
+import errno
 import socket
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Final
 
 import anyio
 import uvicorn
+from starlette.types import ASGIApp
 
-from agentrun.runtime.launch.options import Options
-from agentrun.runtime.loading.bundle import PlanBundle
-from agentrun.runtime.serve.app import make_app
-from agentrun.runtime.serve.guard import Guard
+from agentrun.runtime.serve.callers import OPERATOR
+from agentrun.runtime.serve.dispatcher import Dispatcher
+from agentrun.runtime.serve.records import record
 from agentrun.runtime.serve.runs import Runs
 from agentrun.schemas.errors import PlanError, Problem
 
-_HOST: Final = "127.0.0.1"
+LOOPBACK: Final = "127.0.0.1"
 _USUAL_PORT: Final = 8420
 _OPEN_FILES: Final = 10_240
 
 
-class _Server(uvicorn.Server):
+class _Uvicorn(uvicorn.Server):
     """A uvicorn server that leaves signals alone."""
 
     @contextmanager
@@ -31,28 +32,32 @@ class _Server(uvicorn.Server):
         yield
 
 
-def listen(port: int | None) -> socket.socket:
-    """Open a listening socket on loopback. With no port, it takes the usual one, or any if that is taken."""
+def listen(host: str, port: int | None) -> socket.socket:
+    """Open a listening socket. On loopback with no port, it takes the usual one, or any if that is taken."""
     try:
-        return socket.create_server((_HOST, _USUAL_PORT if port is None else port), backlog=2048)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server(
+            (host, _USUAL_PORT if port is None else port), family=family, backlog=2048
+        )
     except OSError as error:
-        if port is None:
-            return listen(0)
-        cause = f"can't listen on {_HOST}:{port}: {str(error.strerror).partition(' (')[0]}"
-        raise PlanError(Problem(cause, "choose another, or 0 for any that is free", "--port")) from None
+        if error.errno == errno.EADDRINUSE and port is None and host == LOOPBACK:
+            return listen(host, 0)
+        cause = f"can't listen on {host}:{port or _USUAL_PORT}: {str(error.strerror).partition(' (')[0]}"
+        if error.errno in (errno.EADDRINUSE, errno.EACCES):
+            raise PlanError(Problem(cause, "choose another, or 0 for any that is free", "--port")) from None
+        raise PlanError(
+            Problem(cause, "give one of this machine's addresses, or 0.0.0.0 for all", "--host")
+        ) from None
 
 
-async def serve(
-    plans: Mapping[str, PlanBundle],
-    options: Options,
-    listener: socket.socket,
-    announce: Callable[[str], None],
-) -> None:
-    """Serve the plans until cancelled. That records the runs under way as interrupted, and tells their watchers."""
-    _allow_many_files()
-    token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-    async with anyio.create_task_group() as tasks:
-        app = Guard(make_app(runs := Runs(plans, options, tasks)), token, port)
+class Server:
+    """An app on a socket."""
+
+    def __init__(
+        self, app: ASGIApp, dispatcher: Dispatcher, listener: socket.socket, drain_seconds: float
+    ) -> None:
+        self._dispatcher, self._listener, self._drain_seconds = dispatcher, listener, drain_seconds
+        self._is_told_to_drain = asyncio.Event()
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -63,15 +68,30 @@ async def serve(
             server_header=False,
             timeout_graceful_shutdown=3,
         )
-        server = _Server(config)
-        announce(f"http://{_HOST}:{port}/?token={token}")
+        self._uvicorn = _Uvicorn(config)
+
+    def drain(self) -> None:
+        self._is_told_to_drain.set()
+
+    async def serve(self, *, resumes: bool, announce: Callable[[], None]) -> bool:
+        """Serve until it has drained or is cancelled. The runs still under way are then recorded as interrupted."""
+        _allow_many_files()
         try:
-            await server.serve([listener])
+            if resumes:
+                Runs(self._dispatcher, OPERATOR).resume_interrupted()
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._uvicorn.serve, [self._listener])
+                announce()
+                await self._is_told_to_drain.wait()
+                record("draining", runs=len(self._dispatcher.live))
+                await self._dispatcher.drain(self._drain_seconds)
+                tasks.cancel_scope.cancel()
         finally:
-            runs.is_closing = True
+            await self._dispatcher.aclose()
             with anyio.CancelScope(shield=True):
-                if server.started:
-                    await server.shutdown([listener])
+                if self._uvicorn.started:
+                    await self._uvicorn.shutdown([self._listener])
+        return True
 
 
 def _allow_many_files() -> None:

@@ -20,7 +20,7 @@ _POLL_SECONDS: Final = 1
 async def events(runs: Runs, watched: WatchedRun, last_id: str) -> AsyncIterator[str]:
     """The event stream for one watcher. A run that another process drives is polled from the store."""
     id, sent = watched.state.id, ""
-    while (live := runs.live.get(id)) is None:
+    while (live := runs.live(id)) is None:
         if (news := _news(watched, 0)) != sent:
             yield (sent := news)
         if watched.state.status != "running" or runs.is_closing:

@@ -233,6 +233,6 @@ def test_a_session_stays_with_the_user_whose_memory_it_has_seen(say):
     Talker()
     plan = {"name": "desk", "memory": {"space": "†input.user"}}
     say("Hello", plan=plan, user="ann")
-    with pytest.raises(agentrun.PlanError, match="`ann` was begun with another †input.user"):
+    with pytest.raises(agentrun.PlanError, match=r"`ann` was begun with another †input.user"):
         say("What did she say?", plan=plan, user="bob")
     assert len(say.plan.history("ann", store=say.store)) == 1

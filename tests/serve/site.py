@@ -105,8 +105,9 @@ class Site:
         self.shell, self.process = shell, process
         self.address = process.stdout.readline().strip()
         assert self.address, process.stderr.read()
-        self.url, _, self.token = self.address.partition("/?token=")
-        headers = {"Authorization": f"Bearer {self.token}"}
+        url, _, self.token = self.address.partition("?token=")
+        self.url = url.rstrip("/")
+        headers = {"Authorization": f"Bearer {self.token}".strip()}
         self.http = httpx2.Client(base_url=self.url, headers=headers, trust_env=False, timeout=60)
 
     def post(self, path, status=202, **body):

@@ -4,7 +4,7 @@ import httpx2
 import pytest
 
 import agentrun
-from tests.serve.site import serving
+from tests.serve.site import PLANS, serving
 
 pytestmark = pytest.mark.xdist_group("site")
 
@@ -49,7 +49,7 @@ def test_a_run_is_cancelled_and_resumed(site):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_a_restart_loses_no_run(shell, stop):
-    with serving(shell) as site:
+    with serving(shell, *PLANS, "--drain", "0.1") as site:
         waiting = site.rest(site.post("", plan="refund", input=TICKET))
         slow = site.post("", plan="slow", input={"until": "go-on"})
         site.process.send_signal(stop)
@@ -62,7 +62,7 @@ def test_a_restart_loses_no_run(shell, stop):
         assert (site.rest(approved)["status"], shell.read("refunds")) == ("done", "40.0\n")
 
 
-@pytest.mark.parametrize("path", ["/", "/page/main.js", "/openapi.json", "/api/plans", "/api/runs"])
+@pytest.mark.parametrize("path", ["/", "/openapi.json", "/api/plans", "/api/runs"])
 def test_who_may_ask(site, path):
     assert site.http.get(path).status_code == 200
     for headers in ({}, {"Authorization": "Bearer guess"}):
