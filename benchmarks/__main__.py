@@ -16,6 +16,7 @@ NAMES = [
     "sessions",
     "growth",
     "serve",
+    "restart",
     "temporal",
     "leaks",
     "limits",

@@ -39,7 +39,7 @@ def test_a_full_server_says_429_and_sigterm_drains_it_and_the_next_start_resumes
     ended = {each["run"]: each["status"] for each in records if each["event"] == "run ended"}
     assert [ended[run["id"]] for run in (first, queued)] == ["done", "interrupted"]
     refusal = next(each for each in records if each.get("status") == 429)
-    assert (refusal["method"], refusal["route"], refusal["caller"]) == ("POST", "/api/runs", "operator")
+    assert (refusal["method"], refusal["route"], refusal["caller"]) == ("POST", "/runs", "operator")
 
     monkeypatch.setenv("AGENTRUN_TOKEN", TOKEN)
     with serving(shell, "slow.yaml", "--resume") as site:
@@ -53,7 +53,7 @@ def test_a_full_server_says_429_and_sigterm_drains_it_and_the_next_start_resumes
     [
         ([], {"AGENTRUN_TOKEN": "short"}, "at least 16 characters"),
         (["--public-name", "*.example.com"], {}, "is no host's name"),
-        (["--keys", "none.yaml"], {}, "none.yaml: error: there is no such file"),
+        (["--keys", "none.yaml"], {}, "none.yaml: error: no such file"),
     ],
 )
 def test_a_bad_setting_is_refused_at_the_start(shell, words, env, cause):
