@@ -83,6 +83,26 @@ FILES = {
         "return": {MARKUP: "†state.error.message"},
     },
     "council.yaml": "{tools: {std.format: }, advisors: {risk: {role: Find faults., on: start}}}",
+    "order.yaml": """
+        input:
+          properties:
+            order: string
+            gift: {type: boolean, default: null}
+            note: string
+            labels: string[]
+            copies: {type: integer, default: 2}
+            limit: {type: [integer, "null"], default: 5}
+            box: {properties: {size: string}, default: {size: small}}
+            scan: file
+            extra: {}
+          required: [order]
+        return: †input
+    """,
+    "write.yaml": """
+        tools: {std.write_file: {_confirm: true}}
+        plan: [{_tool: std.write_file, path: †input.path, content: †input.content}]
+    """,
+    "same.yaml": "return: †input.value",
     "script.yaml": {
         "latent": [
             {"_tool": "classify", "_output": "refund"},
@@ -98,6 +118,7 @@ FILES = {
     },
 }
 PLANS = ["refund.yaml", "echo.yaml", "slow.yaml", "ask.yaml", "markup.json", "council.yaml"]
+PLANS += ["order.yaml", "write.yaml", "same.yaml"]
 
 
 class Site:

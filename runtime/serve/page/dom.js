@@ -19,6 +19,9 @@ export function fill(node, ...children) {
 
 export const button = (label, onclick, kind = "") => el(`button${kind}`, { type: "button", onclick }, label);
 
+// Tells a form of a change that wasn't typed.
+export const edited = (node) => node.dispatchEvent(new Event("input", { bubbles: true }));
+
 export const card = (title, ...children) =>
   el("section.card", { "aria-label": title }, el("h2", {}, title), children);
 

@@ -3,10 +3,12 @@
 import { api, starter } from "./api.js";
 import { details } from "./details.js";
 import { badge, button, card, el, fill, notify } from "./dom.js";
+import { keep } from "./drafts.js";
 import { follow } from "./follow.js";
 import { form } from "./form.js";
 import { Graph } from "./graph.js";
 import { question } from "./question.js";
+import { result } from "./result.js";
 import { show } from "./value.js";
 import { spending } from "./words.js";
 
@@ -65,7 +67,9 @@ export class PlanScreen extends Screen {
     const submit = async (input) => {
       location.hash = `run/${(await start({ plan: plan.name, input: input ?? {} })).id}`;
     };
-    fill(byId("panel"), this.detail, card("Input", form(plan.input_schema, input, { name: "Values", label: "Run", submit })));
+    const draft = `plan ${plan.name}`;
+    if (input) keep(draft, { start: input });
+    fill(byId("panel"), this.detail, card("Input", form(plan.input_schema, undefined, { name: "Values", label: "Run", submit, draft })));
     this.take([...plan.calls, ...plan.turns]);
     this.graph.arrange(plan.graph);
     this.paint();
@@ -116,8 +120,8 @@ export class RunScreen extends Screen {
     const canResume = ["failed", "interrupted"].includes(state.status);
     fill(this.#actions, canResume && act("Resume", "resume"), state.status === "running" ? act("Cancel", "cancel") : this.again);
     const errors = state.errors.map(({ call, type, message }) => el("p.complaint", {}, `${call ? `${call}: ` : ""}${type}: ${message}`));
-    const result = state.status === "done" && card("Result", show(state.output, this.plan.output_schema));
-    fill(this.#ending, result, state.status === "failed" && card("What went wrong", errors));
+    const output = state.status === "done" && result(state.output, this.plan.output_schema, `${this.plan.name}-${this.id}`);
+    fill(this.#ending, output, state.status === "failed" && card("What went wrong", errors));
     this.onStatus();
   }
 
@@ -127,7 +131,7 @@ export class RunScreen extends Screen {
       if (!waiting.some((asked) => asked.id === id)) this.#questions.delete(id) && node.remove();
     }
     for (const asked of waiting.filter(({ id }) => !this.#questions.has(id))) {
-      this.#questions.set(asked.id, this.#asking.appendChild(question(asked, (verb, body) => this.#post(verb, body))));
+      this.#questions.set(asked.id, this.#asking.appendChild(question(asked, (verb, body) => this.#post(verb, body), this.id)));
     }
   }
 
