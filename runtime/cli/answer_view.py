@@ -23,7 +23,7 @@ class AnswerView:
     """A listener that keeps what has been streamed. Another thread draws it."""
 
     def __init__(self, bundle: PlanBundle) -> None:
-        self._secret_names = {name for program in bundle.programs.values() for name in program.secret_names}
+        self._bundle = bundle
         self._pieces: dict[str, list[str]] = {}
 
     def __call__(self, event: Event) -> None:
@@ -42,7 +42,11 @@ class AnswerView:
 
     def print(self, output: Json) -> None:
         """Print the whole output. Its texts are those that were streamed, masked in the same way."""
-        streams.print_rendered(answer_lines(masked(output, self._secret_names)))
+        streams.print_rendered(answer_lines(without_secrets(output, self._bundle)))
+
+
+def without_secrets(value: Json, bundle: PlanBundle) -> Json:
+    return masked(value, {name for program in bundle.programs.values() for name in program.secret_names})
 
 
 def is_rendered(driving: Driving) -> bool:

@@ -12,6 +12,7 @@ from typing import Final
 import click
 
 from agentrun.runtime.cli import formatting, streams
+from agentrun.runtime.cli.answer_view import without_secrets
 from agentrun.runtime.cli.chat_input import ChatInput, piped_messages
 from agentrun.runtime.cli.drive import watched_result
 from agentrun.runtime.cli.flags import FILE, Driving, driving_flags, input_flag
@@ -130,7 +131,8 @@ class _Chat:
         kept = f"session {harmless(self.name)}" if store else "not stored"
         lines = [title + paint(f" · {kept} · Ctrl-C stops an answer, Ctrl-D leaves", "dim"), ""]
         if store and earlier:
-            lines += [*transcript(earlier, store, self.input.field, _RECALLED), ""]
+            shown = [replace(each, output=without_secrets(each.output, self.bundle)) for each in earlier]
+            lines += [*transcript(shown, store, self.input.field, _RECALLED), ""]
         streams.tell_rendered(lines)
 
     def _spec(self, text: str) -> RunSpec:

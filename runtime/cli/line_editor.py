@@ -10,6 +10,8 @@ import click
 from prompt_toolkit import ANSI, PromptSession
 from prompt_toolkit.application import create_app_session
 from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.input import Input
+from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
@@ -54,6 +56,7 @@ class LineEditor:
     async def reply(self, label: str) -> str:
         """One line for a question of a run. Ctrl-C stops that run, as it does at any other time."""
         session = PromptSession[str](_label(label), interrupt_exception=_Interrupted)
+        _drop_typed_ahead(session.input)
         with suppress(_Interrupted):
             return _as_text(await session.prompt_async(handle_sigint=False, set_exception_handler=False))
         signal.raise_signal(signal.SIGINT)
@@ -91,6 +94,14 @@ def without_echo() -> Iterator[Callable[[], None]]:
         yield restore
     finally:
         restore()
+
+
+def _drop_typed_ahead(input: Input) -> None:
+    """A "yes" that was meant as the next message must not approve a Call that nobody has seen."""
+    clear_typeahead(input)
+    with input.raw_mode():
+        while input.read_keys():
+            pass
 
 
 def _label(painted: str) -> ANSI:

@@ -21,6 +21,8 @@ from agentrun.runtime.cli.streams import harmless
 
 _THEME: Final = Theme({"markdown.code": "cyan"})
 _NARROWEST: Final = 10
+_LONGEST_REDRAWN: Final = 150
+"""The lines of a block above which a draft renders only its end, since that happens for every frame."""
 
 
 class _Parser(MarkdownIt):
@@ -85,6 +87,8 @@ def markdown_lines(text: str, width: int, last: int | None = None) -> list[str]:
     """Markdown as painted lines. With `last`, only so many lines at its end are rendered."""
     lines: list[str] = []
     for source in reversed(_blocks_in(harmless(text.replace("\r\n", "\n")))):
+        if last and len(own := source.split("\n")) > max(_LONGEST_REDRAWN, last + 2):
+            source = "\n".join([*own[:2], *own[-last:]])  # Its first lines say whether it is code or a table.
         lines[:0] = [*_block_lines(source, max(width, _NARROWEST)), *([""] if lines else [])]
         if last and len(lines) >= last:
             return lines[-last:]

@@ -21,6 +21,7 @@ MODEL = """
             first, *rest = json.dumps(reply).split("PAUSE")
             yield first
             for piece in rest:
+                Path("paused").touch()
                 while not Path("go").exists():
                     await anyio.sleep(0.01)
                 Path("go").unlink()

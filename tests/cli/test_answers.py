@@ -32,6 +32,18 @@ def test_a_withdrawn_answer_leaves_the_screen(shell):
     assert "wrong" not in terminal.screen and terminal.screen.endswith("\nRight.")
 
 
+def test_the_answer_after_an_approval_is_streamed_too(shell):
+    tools = {"pay": {"_activity": "std.set", "_confirm": True}}
+    speaking(shell, {"calls": [{"_tool": "pay", "value": 5}]}, tools=tools)
+    run = shell("plan.json", "--json", status=3).json["id"]
+    speaking(shell, "It is **paid** PAUSEnow.", tools=tools)
+    with Terminal(shell, "approve", run) as terminal:
+        terminal.expect("It is paid")
+        shell.write({"go": ""})
+        assert terminal.status() == 0
+    assert terminal.screen.count("It is") == 1 and terminal.screen.endswith("It is paid now.")
+
+
 def test_an_object_is_an_outline_with_no_secret_and_no_control_sequence(shell):
     output = {"reply": "**Use** hunter2-hunter2\n\x1b]0;title\x07", "count": 2, "tags": ["a", "b"]}
     schema = {"properties": {"reply": "string", "count": "integer", "tags": {"type": "array"}}}
@@ -79,6 +91,11 @@ def test_what_markdown_would_swallow_is_shown_as_it_was_written(text):
 def test_markdown_is_rendered_and_a_link_keeps_its_address():
     text = "# Tea\n\n- **hot**\n- see [this](http://example.com/é)\n\n```python\nx = 1\n```"
     assert rendered(text) == "Tea\n\n • hot\n • see this (http://example.com/é)\n\npython\nx = 1"
+
+
+def test_the_end_of_a_long_block_is_drawn_as_it_is_in_the_whole():
+    text = "Here:\n\n```python\n" + "".join(f"x = {number}  # **a**\n" for number in range(200))
+    assert markdown_lines(text, 60, last=5) == markdown_lines(text, 60)[-5:]
 
 
 PIECES = [*"\n\n *_`>#|-[]()<\\\t\r\x1b\x9b界", "```", "- ", "1. ", "](", "&#x202e;", "\n|-|-|\n", "word"]

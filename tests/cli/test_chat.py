@@ -61,6 +61,28 @@ def test_questions_are_asked_in_line_and_one_that_waits_is_shown_on_coming_back(
     assert said(shell)[-1] == "Once more"
 
 
+def test_what_is_typed_ahead_approves_nothing(shell):
+    speaking(shell, {"calls": [{"_tool": "pay", "value": "PAUSE5"}]}, "Not paid.", **PAYING)
+    with Chat(shell, *CHAT) as chat:
+        chat.enter("Pay\ryes\r")
+        while not (shell.folder / "paused").exists():
+            assert chat._more()
+        chat.type("yes\r")
+        shell.write({"go": ""})
+        for keys in ["n\r", "too much\r", "\x04"]:
+            chat.enter(keys)
+        assert chat.status() == 0
+    assert "Rejected: too much" in chat.screen and "> yes" not in chat.screen
+
+
+def test_a_secret_is_masked_in_the_earlier_answers_too(shell):
+    call, env = {"_tool": "std.exec", "argv": ["true", "†secret.KEY"]}, {"KEY": "hunter2-hunter2"}
+    speaking(shell, "It is hunter2-hunter2", output="string", plan=[call], tools={"std.set": None})
+    shell(*CHAT, "--session", "ann", stdin="The key?", env=env)
+    with Chat(shell, *CHAT, "--session", "ann", env=env) as chat:
+        chat.expect("> The key?", "It is [secret KEY]")
+
+
 def test_sigterm_ends_the_chat_and_not_only_the_answer(shell):
     speaking(shell, "Never PAUSE ends")
     with Chat(shell, *CHAT) as chat:
