@@ -91,6 +91,12 @@ def test_an_error_is_brought_into_view(page):
     click(page, "Run")
     expect(page.get_by_text("must match")).to_be_in_viewport()
     expect(page.get_by_label("Code")).to_be_focused()
+    page.get_by_role("button", name="Run", exact=True).scroll_into_view_if_needed()
+    notice = """async () => {
+      (await import("./page/dom.js")).notify(new Error("Lost"));
+      return document.getElementById("notice").getBoundingClientRect().top;
+    }"""
+    assert page.evaluate(notice) == 0
 
 
 def test_text_in_an_approval_is_edited_as_text(page, site):
@@ -115,3 +121,12 @@ def test_data_in_an_approval_never_turns_into_text_by_a_slip(page, site):
     click(page, "Approve")
     output(page, site)
     assert (site.shell.folder / "data.jsonl").read_text() == '{"n": 2}\n'
+
+
+def test_what_was_typed_is_not_left_for_the_next_caller(page, site):
+    page.get_by_label("Ticket").fill("Private")
+    other = page.context.new_page()
+    other.goto(f"{site.url}/")
+    with page.expect_event("load"):
+        other.evaluate("import('./page/signin.js').then(({ signOut }) => void setTimeout(signOut))")
+    assert "Private" not in page.evaluate("JSON.stringify(sessionStorage)")

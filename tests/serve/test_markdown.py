@@ -61,3 +61,9 @@ def test_a_growing_text_keeps_its_finished_blocks_and_ends_as_if_it_came_whole(p
 def test_endless_nesting_is_shown_as_text(page):
     texts = [f"{mark * 5000}end" for mark in ("> ", "- ", "[", "*a ", "*", "`a``", "[a](")]
     assert all(page.evaluate(RENDER % "(text) => markdown(text).textContent.endsWith('end')", texts))
+
+
+def test_fenced_code_keeps_its_tabs(page):
+    assert page.evaluate(RENDER % "(text) => markdown(text).textContent", ["```\na:\n\tb\n```"]) == [
+        "a:\n\tb"
+    ]

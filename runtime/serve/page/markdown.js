@@ -16,7 +16,7 @@ const sources = new WeakMap();
 
 // To follow a text that grows, pass the node that the last call gave: only the blocks that changed are made again.
 export function markdown(text, node = el("div.markdown")) {
-  const lines = text.split(/\r\n?|\n/).map((line) => line.replace(/^\t+/, (tabs) => "    ".repeat(tabs.length)));
+  const lines = linesOf(text);
   let old = node.firstChild;
   for (const { make, start, end } of blocks(lines, 0)) {
     const source = lines.slice(start, end).join("\n");
@@ -28,6 +28,15 @@ export function markdown(text, node = el("div.markdown")) {
   }
   while (old?.parentNode) node.lastChild.remove();
   return node;
+}
+
+// A tab that indents counts as four spaces, except in fenced code, where it may matter.
+function linesOf(text) {
+  let isCode = false;
+  return text.split(/\r\n?|\n/).map((line) => {
+    if (FENCE.test(line)) isCode = !isCode;
+    return isCode ? line : line.replace(/^\t+/, (tabs) => "    ".repeat(tabs.length));
+  });
 }
 
 // Each reader gives nothing if its block doesn't begin at `start`, or else where it ends and how to make it.

@@ -4,6 +4,9 @@ import { button, card, el, fill } from "./dom.js";
 import { asJson, copier, downloader } from "./export.js";
 import { show, verbatim } from "./value.js";
 
+// A result of more characters than this takes room from the graph.
+const BRIEF = 400;
+
 // `name` is for the files that are downloaded.
 export function result(value, schema, name) {
   const isText = typeof value === "string";
@@ -19,6 +22,7 @@ export function result(value, schema, name) {
   ];
   const node = card("Result", el("div.actions.tools", {}, tools), body);
   node.classList.add("result");
+  node.classList.toggle("roomy", Boolean(body.querySelector("table, .markdown, img")) || body.textContent.length > BRIEF);
   return node;
 }
 

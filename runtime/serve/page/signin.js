@@ -14,7 +14,7 @@ if (given !== null) {
 export const token = localStorage.getItem(STORED_AS) ?? "";
 
 // All that a tab shows is one caller's, so it starts afresh when another tab signs in or out.
-addEventListener("storage", ({ key }) => key === STORED_AS && location.reload());
+addEventListener("storage", ({ key }) => key === STORED_AS && (sessionStorage.clear(), location.reload()));
 
 export function signOut() {
   localStorage.removeItem(STORED_AS);
