@@ -22,6 +22,8 @@ class Outcome:
     ended: float = 0.0
     saved: JsonObject | None = None
     """If it was reused instead of made: the `tokens` and the `cost` that making it took."""
+    via: Literal["classifier"] | None = None
+    """What gave it, if that wasn't what its Tool names."""
     spent: JsonObject | None = field(default=None, compare=False)
     """The same for one that was just made. It isn't stored, since its request's usage is."""
     is_stand_in: bool = field(default=False, compare=False)

@@ -21,7 +21,7 @@ from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.mcp import McpServer
 from agentrun.schemas.memory import MemorySettings
 from agentrun.schemas.messages import Meta, Mode, WrittenSchema
-from agentrun.schemas.settings import CacheSettings, Limits, ModelSettings, Window
+from agentrun.schemas.settings import CacheSettings, ClassifierSettings, Limits, ModelSettings, Window
 from agentrun.schemas.values import MISSING, Json, Position, quote, value_at
 
 WriteMethod: TypeAlias = Literal["set", "merge", "assign", "push", "concat"]
@@ -90,6 +90,8 @@ class ToolOptions(Frozen):
     model: str | ModelSettings | None = Field(default=None, alias="_model")
     batch: PositiveInt | None = Field(default=None, alias="_batch")
     """The most latent Calls in a request that holds one of this Tool's."""
+    classifier: str | ClassifierSettings | None = Field(default=None, alias="_classifier")
+    """A file from `agentrun distill`. It answers the Calls that it is sure of, in place of the model."""
     bind: dict[str, Any] = Field(default={}, alias="_bind")
     """Fixed parameters that no model sees."""
     confirm: bool | str | None = Field(default=None, alias="_confirm")

@@ -126,6 +126,13 @@ class CacheSettings(Frozen):
     """The most that the store's cache may hold. Past it, the entries that were used longest ago go."""
 
 
+class ClassifierSettings(Frozen):
+    file: str
+    """What `agentrun distill` wrote."""
+    check: Annotated[float, Field(ge=0, le=1)] = 0
+    """The share of the Calls that it is sure of which go to the model all the same, to look for drift."""
+
+
 def _is_zero(count: float) -> bool:
     return count == 0
 

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import blake2b
 from typing import Literal, TypeAlias
 
 from agentrun.schemas.registry import register
-from agentrun.schemas.settings import ModelSettings
+from agentrun.schemas.settings import ClassifierSettings, ModelSettings
 from agentrun.schemas.validation import Validator, with_defaults
-from agentrun.schemas.values import Json, JsonObject, equal, merge
+from agentrun.schemas.values import Json, JsonObject, equal, merge, to_compact_json
 
-Via: TypeAlias = Literal["activity", "latent", "delegate"]
+Via: TypeAlias = Literal["activity", "latent", "delegate", "classifier"]
 
 ANONYMOUS = "anonymous"
 INLINE = " > "
@@ -43,6 +44,7 @@ class Tool:
     """`anonymous`, or the address of a plan."""
     model: ModelSettings | None = None
     batch: int | None = None
+    classifier: ClassifierSettings | None = field(default=None, repr=False)
     bind: JsonObject = field(default_factory=dict)
     confirm: bool | str | None = None
     once: bool = False
@@ -93,6 +95,12 @@ class Tool:
     @cached_property
     def via(self) -> Via:
         return "delegate" if self.delegate else "activity" if self.activity else "latent"
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when what a model is asked to do changes, and so when earlier answers no longer speak for it."""
+        asked = [self.description, self.open_parameters, self.result_schema, self.examples]
+        return blake2b(to_compact_json(asked).encode(errors="replace"), digest_size=8).hexdigest()
 
     @cached_property
     def result_schema(self) -> JsonObject:

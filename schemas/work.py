@@ -13,6 +13,11 @@ class Work(ABC):
     is_repeat: bool
     """Whether the run has had a result for this Call before, and wants a new one, as with `resume --redo`."""
 
+    @property
+    @abstractmethod
+    def is_plain(self) -> bool:
+        """Whether the Call is given only its parameters, and has no branch to choose."""
+
     @abstractmethod
     async def __call__(self) -> Outcome:
         """Do the work, with its retries. A failure is an Outcome too, with an `error`."""

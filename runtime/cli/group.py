@@ -31,6 +31,7 @@ COMMANDS: Final = {
     "plan": ("plan", "Have an agent write a workflow."),
     "test": ("test", "Run the test cases beside plans."),
     "eval": ("eval", "Score plans on rows that have right answers."),
+    "distill": ("distill", "Train a classifier to answer a latent Tool's easy Calls."),
     "resume": ("resume", "Go on with a stored run."),
     "approve": ("resume", "Approve waiting Calls, and resume."),
     "reject": ("resume", "Reject waiting Calls, and resume."),

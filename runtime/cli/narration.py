@@ -114,7 +114,7 @@ def _write(painted: str) -> None:
 
 
 def _ending(call: CallRecord) -> str:
-    via = f" ({formatting.via_word(call.via)})" if call.via in ("latent", "delegate") else ""
+    via = f" ({formatting.via_word(call.via)})" if call.via not in (None, "activity") else ""
     took = f" in {formatting.duration(call.seconds)}" if call.seconds and call.status == "done" else ""
     remark = formatting.remark(call)
     name = formatting.one_line(f"{call.id} {call.tool}")

@@ -53,7 +53,7 @@ class Node:
         self.decision: str | None = None
         """What a person said about it."""
         self.is_inline = self.is_rejected = False
-        self.cache_hits = 0
+        self.cache_hits = self.asked = self.classified = 0
 
     def end(self, writes: Sequence[Write]) -> None:
         self.writes = writes

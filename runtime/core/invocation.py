@@ -217,6 +217,8 @@ class Invocation:
             self.note_time(outcome.started, outcome.ended)
         if outcome.saved is not None:
             self._note_hit()
+        if isinstance(effect, AskLatent) and self.tool.classifier:
+            self._note_answerer(outcome)
         if error := outcome.error:
             if isinstance(effect, AskPerson):
                 self.node.is_rejected, self.node.decision = True, f"a person rejected it: {error['message']}"
@@ -228,6 +230,14 @@ class Invocation:
         node.cache_hits += 1
         is_one_of_many = node.call.each is not None or node.call.until is not None
         node.record.note = f"{node.cache_hits:,} from the cache" if is_one_of_many else "from the cache"
+
+    def _note_answerer(self, outcome: Outcome) -> None:
+        """A Call with many items is the classifier's only if all of them are."""
+        node, record = self.node, self.node.record
+        node.asked, node.classified = node.asked + 1, node.classified + bool(outcome.via)
+        record.via = "classifier" if node.classified == node.asked else self.tool.via
+        if node.asked > 1:
+            record.note = f"{node.classified:,} of {node.asked:,} from the classifier"
 
     def note_time(self, started: float, ended: float) -> None:
         record = self.node.record

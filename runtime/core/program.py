@@ -82,6 +82,8 @@ class Program:
     """The paths that its Acts name, as they were written and where."""
     files: list[tuple[Path, str]] = field(default_factory=list)
     """The files that it and its Acts read, each with what it is."""
+    classifiers: dict[str, Any] = field(default_factory=dict)
+    """By the names of the Tools that it defines. Only the engine looks inside."""
     instructions: Template | None = None
     """Set if they are a reference to the input."""
     partition_by: dict[str, Template] = field(default_factory=dict)

@@ -78,6 +78,8 @@ class RunSpec(Frozen):
     has_deps: bool = False
     fingerprints: dict[str, str] = {}
     """Of its instructions, its models and its code."""
+    latent_tools: dict[str, list[str]] | None = None
+    """Their digests by name, which tell whether its answers still speak for a Tool. Older runs lack them."""
 
     def changed(self, **fields: Any) -> "RunSpec":
         return self.model_copy(update=fields)

@@ -41,6 +41,10 @@ class _Work(Work):
             )
         return returned
 
+    @property
+    def is_plain(self) -> bool:
+        return not (self.effect.scoped or (isinstance(self.effect, AskLatent) and self.effect.alternatives))
+
     async def fingerprint(self) -> str:
         return await self.causes.fingerprint(self.effect)
 
@@ -53,11 +57,12 @@ class Around:
         self.causes = Causes(programs, gateway)
         self.cache: Act | None = None
         """It belongs to the run, and to no plan, since a flag can turn it on or off."""
+        self._classifiers = _classifiers_in(programs)
         self.has_own = any(program.around_acts for program in programs.values())
 
     @property
     def is_needed(self) -> bool:
-        return self.has_own or self.cache is not None
+        return self.has_own or self.cache is not None or self._classifiers is not None
 
     async def perform(
         self, effect: RunActivity | AskLatent, do: Doing, *, is_repeat: bool = False
@@ -84,8 +89,8 @@ class Around:
         do: Doing,
         is_repeat: bool,
     ) -> _Work:
-        cache = [(self.cache, self._programs[ROOT])] if self.cache else []
-        return _Work(self._tool_of(effect), is_repeat, effect, self.causes, [*acts, *cache], do)
+        inner = [(act, self._programs[ROOT]) for act in (self._classifiers, self.cache) if act]
+        return _Work(self._tool_of(effect), is_repeat, effect, self.causes, [*acts, *inner], do)
 
     def _tool_of(self, effect: RunActivity | AskLatent | UseCache) -> Tool:
         return self._programs[effect.plans[-1]].tools[effect.call.tool]
@@ -107,3 +112,14 @@ class Around:
         if outcome.saved is not None:
             self._budget.usage += Usage.of_cache_hit(outcome.saved)
         return outcome
+
+
+def _classifiers_in(programs: Mapping[str, Program]) -> Act | None:
+    loaded = {
+        (address, name): each for address, own in programs.items() for name, each in own.classifiers.items()
+    }
+    if not loaded:
+        return None
+    from agentrun.runtime.builtin.classifier.act import Classifiers
+
+    return Classifiers(loaded=loaded)

@@ -75,7 +75,7 @@ class LocalEngine:
         if not self.around.is_needed:
             return await self.packer.answer(effect)
         outcome = await self.around.perform(effect, lambda: self.packer.answer(effect), is_repeat=is_repeat)
-        self.packer.passed_by += outcome.saved is not None
+        self.packer.passed_by += outcome.saved is not None or outcome.via is not None
         return outcome
 
     async def run_hook(self, effect: CallHook | TurnHook) -> Outcome:

@@ -72,7 +72,7 @@ class Packer:
         self.linger = 0.0
         """Seconds that a pack which isn't full may wait for more."""
         self.passed_by = 0
-        """How many Calls the cache has answered. While that grows, more misses are likely to follow."""
+        """How many Calls the cache or a classifier has answered. While that grows, more misses are likely to follow."""
         self.stream: AnswerStream | None = None
         self._arrivals: list[WaitingCall] = []
         self._queues = PackQueue[WaitingCall](self._has_room)

@@ -156,6 +156,8 @@ REDO: Final = Kind[Redo]("redo")
 # What `show`, `explain` and the page read.
 CALL: Final = Kind[JsonObject]("call")
 """The fields of a CallRecord that have changed, under its id."""
+ITEM: Final = Kind[JsonObject]("item")
+"""The parameters of one item or round of a latent Call, under its id, since the Call's record lacks them."""
 REQUEST: Final = Kind[JsonObject]("request")
 USAGE: Final = Kind[JsonObject]("usage")
 

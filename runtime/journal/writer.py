@@ -1,9 +1,18 @@
 """What a run writes to its journal as it goes."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, cast
 
-from agentrun.runtime.core.effects import AskPerson, CallHook, Effect, RunActivity, TurnHook, Verdict
+from agentrun.runtime.core.effects import (
+    AskLatent,
+    AskPerson,
+    CallHook,
+    Effect,
+    RunActivity,
+    TurnHook,
+    Verdict,
+)
 from agentrun.runtime.core.turn_results import (
     Progress,
     progress_as_json,
@@ -16,6 +25,7 @@ from agentrun.runtime.journal.entries import (
     ENDED,
     HANDLED,
     HOOK,
+    ITEM,
     NOTES,
     OUTCOME,
     PROGRESS,
@@ -43,6 +53,7 @@ from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import JsonObject, clip
 
 _BLANK = CallRecord("", "").as_json()
+_ITEM_OR_ROUND = re.compile(r"[/~]\d+$")
 _LONGEST_THINKING = 1_000_000
 
 
@@ -76,6 +87,8 @@ class JournalWriter:
             else OUTCOME
         )
         self._append(kind, effect.key, outcome.as_json() | {"of": label_of(effect)}, durable=is_weighty)
+        if isinstance(effect, AskLatent) and _ITEM_OR_ROUND.search(effect.call.id):
+            self._append(ITEM, effect.call.id, effect.call.params)
         if outcome.saved is not None:
             self._journal.append(
                 0, USAGE, "", Usage.of_cache_hit(outcome.saved).model_dump(exclude_defaults=True)

@@ -3,6 +3,7 @@
 A resume keeps recorded results when these change, since they were paid for. It says so, by comparing these.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -39,6 +40,16 @@ def fingerprints(bundle: PlanBundle, models: Models, named: Sequence[ModelSettin
         with suppress(OSError):
             found[file.name] = _digest([found.get(file.name), _of_file(file, file.stat().st_mtime_ns)])
     return found
+
+
+def latent_digests(bundle: PlanBundle) -> dict[str, list[str]]:
+    """Two plans may each have a Tool of one name."""
+    found: defaultdict[str, set[str]] = defaultdict(set)
+    for tool in (
+        tool for program in bundle.programs.values() for tool in program.tools.values() if tool.is_latent
+    ):
+        found[tool.name].add(tool.digest)
+    return {name: sorted(digests) for name, digests in found.items()}
 
 
 def changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

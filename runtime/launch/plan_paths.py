@@ -53,6 +53,8 @@ def _rewritten(at: Position, text: str, source: Path, move: Callable[[str], str]
             provider, _, name = text.partition(":")
             is_file = provider in MODELS_IN_FILES and (source / name).exists()
             return f"{provider}:{move(name)}" if is_file else text
+        case ("tools" | "context", *_, "_classifier") | ("tools" | "context", *_, "_classifier", "file"):
+            return move(text)
         case ("mcp", _, "command") if is_there and Path(text).name != text:
             return path if "/" in (path := move(text)) else f"./{path}"
         case ("mcp", _, "args", _) if is_there and ("." in text or "/" in text):

@@ -18,7 +18,7 @@ from agentrun.runtime.journal.runs import new_run_id
 from agentrun.runtime.journal.sessions import OpenSession, read_stored
 from agentrun.runtime.journal.store import Store, StoreError
 from agentrun.runtime.launch.caching import uses_cache
-from agentrun.runtime.launch.fingerprints import fingerprints
+from agentrun.runtime.launch.fingerprints import fingerprints, latent_digests
 from agentrun.runtime.launch.guards import check_needs_no_deps
 from agentrun.runtime.launch.moving import where_it_is_now
 from agentrun.runtime.launch.options import Options
@@ -156,7 +156,9 @@ def record_start(prepared: PreparedRun) -> None:
     journal = prepared.journal
     assert journal
     spec = prepared.spec.changed(
-        store=str(journal.store.path.resolve()), fingerprints=prepared.fingerprints()
+        store=str(journal.store.path.resolve()),
+        fingerprints=prepared.fingerprints(),
+        latent_tools=latent_digests(prepared.bundle),
     )
     journal.append(0, STARTED, "", spec.model_dump(mode="json", exclude_defaults=True))
     journal.set_status("running")

@@ -17,6 +17,7 @@ from agentrun.acts.syntax import AUTHOR
 from agentrun.runtime.core.program import ROOT, Program, reached_from
 from agentrun.runtime.files.yaml import Document, parse_yaml, read_yaml
 from agentrun.runtime.loading import fetch
+from agentrun.runtime.loading.classifiers import read_classifiers
 from agentrun.runtime.loading.given import Given
 from agentrun.runtime.loading.reader import PlanReader
 from agentrun.runtime.loading.source import Source
@@ -88,13 +89,15 @@ def load_bundle(
     supplied: Collection[DataPath] = (),
     folder: Path | None = None,
     given: Given | None = None,
+    reads_classifiers: bool = True,
 ) -> PlanBundle:
     """Raises PlanError with all the problems.
 
     `supplied` are paths that an earlier run has left. `folder` is where the paths in a plan with no file start.
+    Whatever makes a classifier anew must not read the old one, which may be out of date.
     """
     return _BundleLoader(plan, latent, output, folder or Path.cwd(), given or Given()).load(
-        no_latent, supplied
+        no_latent, supplied, reads_classifiers
     )
 
 
@@ -118,7 +121,7 @@ class _BundleLoader:
         self.folder, self.written = source.folder, source.document.value
         self.readers = {ROOT: PlanReader(_checked_shape(source), ROOT, name, given, output)}
 
-    def load(self, no_latent: bool, supplied: Collection[DataPath]) -> PlanBundle:
+    def load(self, no_latent: bool, supplied: Collection[DataPath], reads_classifiers: bool) -> PlanBundle:
         read = 0
         while read < len(self.readers):
             reader = list(self.readers.values())[read]
@@ -130,6 +133,8 @@ class _BundleLoader:
         for address, reader in self.readers.items():
             reader.check([*scopes[address], *(supplied if address == ROOT else ())])
             self._check_latent_tools(reader, no_latent)
+            if reads_classifiers:
+                read_classifiers(reader.program, reader.tool_places, reader.source)
             self._check_retried_delegates(reader)
             self._check_cached_delegates(reader)
             self.problems += sorted(dict.fromkeys(reader.source.problems), key=lambda p: (p.line, p.column))

@@ -198,7 +198,11 @@ class _Filler:
         return _rewritten(written, at, self._in_schema)
 
     def _tool(self, written: Any, at: Position) -> Any:
-        return _rewritten(written, at, self._in_schema | {"_model": self._model, "_delegate": self._delegate})
+        own = {"_model": self._model, "_delegate": self._delegate, "_classifier": self._classifier}
+        return _rewritten(written, at, self._in_schema | own)
+
+    def _classifier(self, written: Any, at: Position) -> Any:
+        return _rewritten(self._path(written, at), at, {"file": self._path})
 
     def _delegate(self, written: Any, at: Position) -> Any:
         if not isinstance(written, str):

@@ -23,6 +23,7 @@ from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Mistake, suggest
 from agentrun.schemas.messages import PlanMessage
 from agentrun.schemas.plan_file import CallOptions, ToolOptions, keys_for, read_leniently
+from agentrun.schemas.settings import ClassifierSettings
 from agentrun.schemas.shapes import clash, keys_of, schema_at, types_of
 from agentrun.schemas.short import is_python_type, read_schema, schema_of
 from agentrun.schemas.tool import INLINE, Tool
@@ -105,6 +106,9 @@ class ToolReader:
             delegate=INLINE if isinstance(options.delegate, dict) else options.delegate,
             home=self.program.address,
             bind=to_plain(options.bind),
+            classifier=ClassifierSettings(file=named)
+            if isinstance(named := options.classifier, str)
+            else named,
             keywords=tuple(options.keywords),
             requires=tuple(options.requires),
             **options.model_dump(

@@ -37,6 +37,9 @@ def check_plan(bundle: PlanBundle) -> None:
         for act in (each for each in program.context if isinstance(each, Act) and each.needs_store):
             cause = f"`{program.name}` uses `{act.type}`, which is kept in one machine's store"
             raise PlanError(Problem(f"{cause}, so it can't run on Temporal", _ELSEWHERE))
+        for tool in (each for each in program.tools.values() if each.classifier and each.classifier.check):
+            cause = f"the spot checks of `{tool.name}` are kept in one machine's store, so they can't run on Temporal"
+            raise PlanError(Problem(cause, f"remove `check` from its `_classifier`, or {_ELSEWHERE}"))
         if (count := len(program.calls) * max(len(program.instances), 1)) > MOST_CALLS:
             hint = f"give the items to --each as rows, or {_ELSEWHERE}"
             raise PlanError(Problem(too_many(f"`{program.name}` has {count:,} Calls"), hint))

@@ -40,17 +40,22 @@ class Embeddings(Act):
         for key in settings.model_dump(exclude_none=True, exclude=_TAKEN):
             plan.error(f"an embedding model has no setting `{key}`", "model", key, hint="remove it")
         check_headers(settings.headers or {})
-        is_local = settings.provider == "local"
-        try:
-            modules = ["numpy", *(["onnxruntime", "tokenizers", "huggingface_hub"] if is_local else [])]
-            require_extra("embeddings", "`embeddings`", *modules)
-        except PlanError as error:
-            raise Mistake(error.problems[0].message) from None
-        if is_local and (folder := plan.folder / Path(settings.model).expanduser()).is_dir():
-            settings = settings.model_copy(update={"name": f"local:{folder.resolve()}"})
-        prepared = self.model_copy(update={"model": settings})
-        prepared._embedder = Embedder(settings)
+        prepared = self.model_copy()
+        prepared._embedder = embedder_for(settings, plan.folder)
         return prepared
+
+
+def embedder_for(settings: ModelSettings, folder: Path) -> Embedder:
+    """Raises a Mistake if an extra is missing. A local model's path starts from `folder`."""
+    is_local = settings.provider == "local"
+    try:
+        modules = ["numpy", *(["onnxruntime", "tokenizers", "huggingface_hub"] if is_local else [])]
+        require_extra("embeddings", "`embeddings`", *modules)
+    except PlanError as error:
+        raise Mistake(error.problems[0].message) from None
+    if is_local and (own := folder / Path(settings.model).expanduser()).is_dir():
+        settings = settings.model_copy(update={"name": f"local:{own.resolve()}"})
+    return Embedder(settings)
 
 
 def embedder_in(messages: Iterable[Message]) -> Embedder | None:

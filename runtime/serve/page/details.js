@@ -5,7 +5,7 @@ import { badge, button, card, el, fill, notify } from "./dom.js";
 import { show } from "./value.js";
 import { duration, spending } from "./words.js";
 
-const VIA = { activity: "run by code", latent: "run by the model", delegate: "run by another plan" };
+const VIA = { activity: "run by code", latent: "run by the model", delegate: "run by another plan", classifier: "answered by its classifier" };
 
 const part = (title, ...children) => [el("h3", {}, title), children];
 
