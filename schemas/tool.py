@@ -93,7 +93,7 @@ class Tool:
         return not self.activity and not self.is_delegate
 
     @cached_property
-    def via(self) -> Via:
+    def via(self) -> Literal["activity", "latent", "delegate"]:
         return "delegate" if self.delegate else "activity" if self.activity else "latent"
 
     @cached_property

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.accuracy import calls, latent, retrieval
+from benchmarks.accuracy import calls, distilled, latent, retrieval
 from benchmarks.accuracy.asking import Server
 
 TASKS = {
@@ -12,6 +12,7 @@ TASKS = {
     "multiple": (calls.multiple, 20),
     "parallel": (calls.parallel, 20),
     "irrelevance": (calls.irrelevance, 20),
+    "distilled": (distilled.coverage, 3080),
     "retrieval": (retrieval.top_three, 3080),
 }
 

@@ -28,8 +28,8 @@ _PLAN = {
 
 def top_three(server: Server, data: Path, chosen: slice, seeds: int = 5) -> None:
     """It asks no chat model. The files are named by number, so that an intent's name gives nothing away."""
-    by_intent, rows = defaultdict(list), _rows(data / "banking77-test.csv")[chosen]
-    for row in _rows(data / "banking77-train.csv"):
+    by_intent, rows = defaultdict(list), rows_in(data / "banking77-test.csv")[chosen]
+    for row in rows_in(data / "banking77-train.csv"):
         by_intent[row["intent"]].append(row["text"])
     names = {intent: f"intents/{number}.txt" for number, intent in enumerate(by_intent)}
     for name, keys in {"words": {}, "words and meaning": {"embeddings": MINILM}}.items():
@@ -53,6 +53,6 @@ def top_three(server: Server, data: Path, chosen: slice, seeds: int = 5) -> None
         )
 
 
-def _rows(file: Path) -> list[dict[str, str]]:
+def rows_in(file: Path) -> list[dict[str, str]]:
     with file.open(encoding="utf-8", newline="") as opened:
         return list(csv.DictReader(opened))

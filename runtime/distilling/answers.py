@@ -74,7 +74,8 @@ def recorded_answers(path: Path, tool: Tool, plan: str) -> Answers:
         return answers
     with refusing_bad_store(), Store(path) as store:
         for info in reversed(list_runs(store)):
-            starts = [entry.data for entry in (journal := find_run(store, info.id)).all(STARTED)]
+            journal = find_run(store, info.id)
+            starts = [entry.data for entry in journal.all(STARTED)]
             digests = [
                 start["latent_tools"].get(tool.name, []) for start in starts if "latent_tools" in start
             ]

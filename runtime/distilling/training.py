@@ -60,7 +60,7 @@ class Trained:
 
 def check_enough(count: int, agreement: float) -> None:
     if (needed := math.ceil(fewest_covered(agreement) / (HELD_OUT * (1 - _STRANGEST)))) > count:
-        cause = f"there are {count:,} different answers, and {agreement:.1%} agreement needs at least {needed - count:,} more"
+        cause = f"there are {count:,} different answers, and it needs at least {needed - count:,} more"
         raise PlanError(Problem(cause, "run the plan on more rows, give --rows, or lower --agreement"))
 
 
@@ -153,7 +153,7 @@ def _rounded(numbers: Any) -> Any:
 def _refusal(guesses: Sequence[Guess], agreement: float, share: float, total: int) -> PlanError:
     surest = sorted(guesses, key=lambda guess: -guess.confidence)[: max(round(share * len(guesses)), 1)]
     seen = Outlook(share, sum(guess.agrees for guess in surest) / len(surest))
-    found = f"on the {len(surest):,} held-out answers that it is surest of, a classifier agrees {seen.agreement:.1%} of the time"
+    found = f"a classifier agrees on {seen.agreement:.1%} of its {len(surest):,} surest held-out answers"
     if (needed := held_out_needed(seen, agreement)) is None:
         hint = "more answers may help, as may another `embeddings` model or a lower --agreement"
         return PlanError(Problem(f"{found}, which is below {agreement:.1%}", hint))

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Final
 from zlib import crc32
@@ -34,7 +33,7 @@ class Classifiers(Act):
     loaded: Mapping[tuple[str, str], InstanceOf[Loaded]]
     """By the address of a Tool's plan, and its name."""
 
-    _waiting: defaultdict[Embedder, list[str]] = PrivateAttr(default_factory=lambda: defaultdict(list))
+    _waiting: dict[Embedder, list[str]] = PrivateAttr(default_factory=dict)
     _embedding: anyio.Lock = PrivateAttr(default_factory=anyio.Lock)
     _warned: set[str] = PrivateAttr(default_factory=set)
 
@@ -61,9 +60,9 @@ class Classifiers(Act):
 
     async def _vector(self, embedder: Embedder, text: str) -> Vectors:
         """The texts that come meanwhile are embedded together, and the Embedder then has each at hand."""
-        self._waiting[embedder].append(text)
+        self._waiting.setdefault(embedder, []).append(text)
         async with self._embedding:
-            if text in self._waiting[embedder]:
+            if text in self._waiting.get(embedder, ()):
                 await embedder.embed(self._waiting.pop(embedder))
         return await embedder.embed([text])
 
