@@ -13,6 +13,7 @@ from agentrun.runtime.batch.sources import RowsMissing, arriving
 from agentrun.runtime.batch.spec import BatchSpec, global_input
 from agentrun.runtime.batch.spill import SpillBuffer
 from agentrun.runtime.batch.tally import Tally
+from agentrun.runtime.core.program import Program
 from agentrun.runtime.core.starting_data import partition_mistakes
 from agentrun.runtime.files.tables.row import Row
 from agentrun.runtime.journal.entries import ROW, RowOutcome
@@ -52,6 +53,8 @@ class Batch:
         self.tally = Tally(self.batching.total)
         self.usage: Callable[[], Usage] = Usage
         """The engine replaces this, to tell what has been spent so far."""
+        self.on_end: Callable[[int, RowOutcome], None] = lambda number, ending: None
+        """A watcher replaces this, to hear of each row as it ends, and not only in its turn."""
         self.fatal: Fatal | None = None
         self._rows, self._deliver, self._wait_for_room = arriving(prepared, rows), deliver, wait_for_room
         self._open: SpillBuffer[tuple[Row, RowOutcome | None]] = SpillBuffer()
@@ -135,7 +138,7 @@ class Batch:
         if earlier and self._stands(earlier):
             self.tally.earlier += 1
             self._end(number, row, earlier, earlier)
-        elif complaint := row.error or self._complaint_about(row):
+        elif complaint := complaint_about(row, self.prepared.bundle.root, self._shared):
             self._end(number, row, failed(RunError(None, "BadRow", complaint)), earlier)
             return False
         else:
@@ -157,11 +160,6 @@ class Batch:
         """An answer about one row must not try another's failure again."""
         return "output" in earlier or (self.prepared.is_answering and "error" in earlier)
 
-    def _complaint_about(self, row: Row) -> str:
-        program = self.prepared.bundle.root
-        filled, mistakes = accept(merge(self._shared, row.input), program.input_validator)
-        return "; ".join(map(str, mistakes or partition_mistakes(program, {None: {"input": filled}})))
-
     def _has_work(self, inputs: Mapping[str, JsonObject]) -> bool:
         return any(map(self.is_open, inputs))
 
@@ -172,6 +170,7 @@ class Batch:
             if number % _ROWS_BETWEEN_PAUSES == 0:
                 self.prepared.journal.try_commit()
         self.tally.add(number, ending)
+        self.on_end(number, ending)
         self._early.put(number, (row, ending))
         while (due := self._delivered + 1) in self._early:
             self._deliver(str(due), *self._early.take(due))
@@ -183,3 +182,11 @@ class Batch:
                 JournalWriter(journal, 0, self.prepared.bundle.digest).end(self.result(), {}, [])
             except Fatal as fatal:
                 self.fatal = fatal
+
+
+def complaint_about(row: Row, program: Program, shared: JsonObject) -> str:
+    """Why a row can't run, or nothing. `shared` is the input that all rows have."""
+    if row.error:
+        return row.error
+    filled, mistakes = accept(merge(shared, row.input), program.input_validator)
+    return "; ".join(map(str, mistakes or partition_mistakes(program, {None: {"input": filled}})))

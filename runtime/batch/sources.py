@@ -41,6 +41,14 @@ def arriving(
     return _Spool(journal).behind(rows) if journal else _flattened(_from_thread(rows))
 
 
+def keep_rows(rows: Iterable[Row], journal: Journal) -> None:
+    """Append all of a batch's rows, to be written with the journal's next commit."""
+    number = 0
+    for number, row in enumerate(rows, 1):
+        journal.append(number, INPUT, "", asdict(row))
+    journal.append(0, RECEIVED, "", number)
+
+
 async def one_by_one(rows: Iterable[Item] | AsyncIterable[Item]) -> AsyncGenerator[Item, None]:
     if isinstance(rows, AsyncIterable):
         async for row in rows:

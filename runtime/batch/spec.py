@@ -22,6 +22,8 @@ class BatchSpec(Frozen):
     """What `--each` was given."""
     fingerprint: str | None = None
     """Rows that have none can't be read again, so the journal keeps them."""
+    upload: str | None = None
+    """A hash of the rows that a server was sent. `source` is then only the name that their sender gave."""
     columns: list[str] = []
     total: int | None = None
     head: int | None = None

@@ -3,12 +3,12 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from operator import attrgetter
 from pathlib import Path
 from typing import Final
 
 from agentrun.runtime.batch.batch import Batch, RunRows
 from agentrun.runtime.batch.local import run_locally
+from agentrun.runtime.batch.result_lines import input_for, output_keys, result_line
 from agentrun.runtime.batch.sources import RowsMissing
 from agentrun.runtime.batch.spec import BatchSpec, batch_spec, described, rows_again, rows_for
 from agentrun.runtime.cli import streams
@@ -20,14 +20,11 @@ from agentrun.runtime.cli.signals import until_stopped
 from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.files.tables.results import Results, open_results
 from agentrun.runtime.files.tables.rows import Row, Rows, includes
-from agentrun.runtime.files.tables.sheets import SEPARATORS
 from agentrun.runtime.files.tables.xlsx import MOST_ROWS, OTHER_FORMATS, is_xlsx
 from agentrun.runtime.journal.entries import RowOutcome
 from agentrun.runtime.launch.prepared import PreparedRun, prepare_run
 from agentrun.runtime.loading.bundle import PlanBundle
 from agentrun.schemas.errors import PlanError, Problem
-from agentrun.schemas.shapes import keys_of
-from agentrun.schemas.values import Json, JsonObject
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS: Final = 20_000
 """The garbage collector's threshold. At the default, it takes a fifth of a batch's time."""
@@ -100,14 +97,7 @@ def _partial(file: Path) -> Path:
 def _open_results(bundle: PlanBundle, spec: RunSpec, stack: ExitStack) -> Results:
     target = Path(spec.out) if spec.out else streams.results()
     columns = BatchSpec.of(spec).columns
-    return stack.enter_context(open_results(target, columns, _output_keys(bundle), streams.results()))
-
-
-def _output_keys(bundle: PlanBundle) -> list[str]:
-    """The output's keys, as far as the plan shows them, so that a table has its columns even if every row fails."""
-    program = bundle.root
-    written = program.returns and program.returns.value
-    return list(written if isinstance(written, dict) else keys_of(program.output))
+    return stack.enter_context(open_results(target, columns, output_keys(bundle), streams.results()))
 
 
 def _engine_for(spec: RunSpec) -> RunRows:
@@ -120,7 +110,7 @@ def _engine_for(spec: RunSpec) -> RunRows:
 
 def _drive(prepared: PreparedRun, rows: Rows | None, results: Results, driving: Driving) -> Batch:
     progress = BatchProgress(driving)
-    input_of = _input_for(Path(prepared.spec.out or ""))
+    input_of = input_for(Path(prepared.spec.out or ""))
     shares_terminal = not prepared.spec.out and streams.results().isatty()
 
     def write(instance: str, row: Row, outcome: RowOutcome) -> None:
@@ -128,7 +118,7 @@ def _drive(prepared: PreparedRun, rows: Rows | None, results: Results, driving: 
             gc.freeze()  # By now the model's SDK is imported, and no request should wait while that is searched.
         if shares_terminal:
             progress.make_way()
-        results.write({"instance": instance, "input": input_of(row)} | _brief(outcome))
+        results.write(result_line(instance, input_of(row), outcome))
 
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS, 3, 3)
     batch = Batch(progress.watching(prepared), rows, write)
@@ -138,36 +128,6 @@ def _drive(prepared: PreparedRun, rows: Rows | None, results: Results, driving: 
         keeps_part = prepared.journal is None and batch.tally.ended
         results.file = _partial(file) if keeps_part else None
     return batch
-
-
-def _input_for(out: Path) -> Callable[[Row], Json]:
-    """How a row is shown beside its result. A table keeps the input's own headers."""
-    if is_xlsx(out):
-        return _with_numbers
-    return attrgetter("record" if out.suffix.lower() in SEPARATORS else "tidied")
-
-
-def _with_numbers(row: Row) -> Json:
-    """A row's cells as they were written, but for those that the schema read as numbers or booleans."""
-    read = {header: row.input.get(name) for header, name in row.names.items()}
-    numbers = {header: value for header, value in read.items() if isinstance(value, int | float)}
-    return row.record | numbers if numbers else row.record
-
-
-def _brief(outcome: RowOutcome) -> JsonObject:
-    if "waiting" not in outcome:
-        return dict(outcome)
-    return {
-        "waiting": [
-            {
-                "call": question["call"]["id"],
-                "tool": question["call"]["tool"],
-                "params": question["call"]["params"],
-                "question": question["text"],
-            }
-            for question in outcome["waiting"]
-        ]
-    }
 
 
 def _report(batch: Batch, results: Results, driving: Driving) -> int:

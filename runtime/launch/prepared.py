@@ -103,9 +103,17 @@ def check_input(bundle: PlanBundle, spec: RunSpec, locate: Locate | None = None)
 
 @contextmanager
 def prepare_run(
-    bundle: PlanBundle, spec: RunSpec, options: Options, *, runs_calls: bool = True
+    bundle: PlanBundle,
+    spec: RunSpec,
+    options: Options,
+    *,
+    runs_calls: bool = True,
+    fill: Callable[[Journal], None] = lambda journal: None,
 ) -> Iterator[PreparedRun]:
-    """A new run, which is in the store and held by this process until the block ends."""
+    """A new run, which is in the store and held by this process until the block ends.
+
+    What `fill` appends is written together with its start.
+    """
     spec = options.applied_to(spec, bundle)
     if runs_calls and not (
         spec.has_deps or spec.case
@@ -126,6 +134,7 @@ def prepare_run(
             for kind, key in ((CALLER, spec.caller), (TICKET, spec.ticket)):
                 if key:
                     journal.append(0, kind, key, None)
+            fill(journal)
             spec = spec.changed(written=None if spec.path else _if_plain(bundle.written))
             record_start(prepared := PreparedRun(bundle, spec, options, journal))
         yield prepared

@@ -25,11 +25,11 @@ class Waiting:
         return f"{self.question.call.id} ({self.question.call.tool})"
 
 
-def waiting_in(journal: Journal) -> list[Waiting]:
+def waiting_in(journal: Journal, part: int | None = None) -> list[Waiting]:
     """The questions as they were shown, so that an answer can't reach a Call that has since changed."""
     asked: dict[int, dict[str, Waiting]] = {}
     with refusing_bad_store():
-        for entry in () if is_cancelled(journal) else journal.entries([ENDED, ANSWER], None):
+        for entry in () if is_cancelled(journal) else journal.entries([ENDED, ANSWER], part):
             if ANSWER.of(entry):
                 asked.get(entry.part, {}).pop(entry.key, None)
             elif waiting := entry.data["waiting"]:
@@ -37,7 +37,7 @@ def waiting_in(journal: Journal) -> list[Waiting]:
                 asked[entry.part] = {key: Waiting(entry.part, key, q) for key, q in questions.items()}
             else:
                 asked.pop(entry.part, None)
-    return [waiting for part in asked.values() for waiting in part.values()]
+    return [waiting for of_part in asked.values() for waiting in of_part.values()]
 
 
 def choose(journal: Journal, calls: Sequence[str], *, every: bool = False, verb: str) -> list[Waiting]:

@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
-from agentrun.runtime.serve import routes, sessions
+from agentrun.runtime.serve import batches, routes, sessions
 from agentrun.runtime.serve.bodies import Complaints, Refusal
 from agentrun.runtime.serve.callers import Callers
 from agentrun.runtime.serve.dispatcher import Dispatcher
@@ -53,7 +53,7 @@ def make_app(dispatcher: Dispatcher, callers: Callers, names: Collection[str]) -
     app.add_middleware(Guard, callers, checked_names(names))
     # The Guard checks the token. This only says so in the OpenAPI document.
     secured = [Depends(HTTPBearer(auto_error=False))]
-    for router in (routes.api, sessions.api):
+    for router in (routes.api, sessions.api, batches.api):
         app.include_router(router, prefix="/api", dependencies=secured, responses=_REFUSALS)
     app.get("/health")(health)
     app.add_route("/", _page_file, include_in_schema=False)

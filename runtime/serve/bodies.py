@@ -66,6 +66,8 @@ class Asked(Body):
     kind: Literal["approve", "repeat", "answer"]
     text: str
     call: str
+    instance: str | None = None
+    """In a batch, the row's number."""
     tool: str
     params: JsonObject
     scopes: list[str]
@@ -141,9 +143,20 @@ class RunLine(Body):
     caller: str | None = None
     """Who asked a server for it."""
     session: str | None = None
+    rows: int | None = None
+    """How many it has, if it is a batch."""
+
+
+class Progress(Body):
+    """How many of a batch's rows have ended in each way."""
+
+    done: int = 0
+    failed: int = 0
+    waiting: int = 0
 
 
 class RunState(RunLine):
+    progress: Progress | None = None
     output: Json = None
     errors: list[RunError] = []
     waiting: list[Asked] = []

@@ -27,6 +27,7 @@ from agentrun.runtime.loading.bundle import PlanBundle
 from agentrun.runtime.serve.bodies import Exchange, Refusal, RunFilter, RunLine, RunState, Status
 from agentrun.runtime.serve.callers import Caller
 from agentrun.runtime.serve.run_state import WatchedRun, request_view, run_line
+from agentrun.runtime.serve.stored_batch import picture_of_batch, stored_rows
 from agentrun.runtime.serve.stored_run import Stored, picture_of
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.settings import Usage
@@ -65,7 +66,11 @@ class History:
         with Store(self._store) as store:
             unfinished = (info for info in self._listed(store) if info.status not in ("done", "running"))
             for stored, info in self._found(store, unfinished):
-                if questions := {item.key: item.question for item in waiting_in(stored.journal)}:
+                if not (questions := {item.key: item.question for item in waiting_in(stored.journal)}):
+                    continue
+                if stored.spec.batch:
+                    states.append(picture_of_batch(stored).state)
+                else:
                     (watched := WatchedRun(info.name, stored.spec)).set_waiting(questions)
                     states.append(watched.state.model_copy(update=dict(_line(stored, info))))
         return states
@@ -97,7 +102,7 @@ class History:
 
     def watched(self, id: str) -> WatchedRun:
         with self.opened(id) as stored:
-            return picture_of(stored)
+            return picture_of_batch(stored) if stored.spec.batch else picture_of(stored)
 
     def exchange(self, id: str, number: int) -> Exchange:
         with self.opened(id) as stored:
@@ -121,7 +126,7 @@ class History:
             return None
         spec = where_it_is_now(RunSpec.model_validate(first.data), store.path)
         bundle = self._by_path.get(spec.path) if spec.path else self._plans.get(describe_run(journal).name)
-        is_served = bundle and bool(bundle.path) == bool(spec.path) and spec.batch is None
+        is_served = bundle and bool(bundle.path) == bool(spec.path) and (spec.batch is None or spec.caller)
         return (
             Stored(journal, spec, bundle)
             if bundle and is_served and self._caller.may_see(spec.caller)
@@ -142,7 +147,7 @@ def _line(stored: Stored, info: RunInfo) -> RunLine:
 
 
 def _has(stored: Stored, words: Sequence[str]) -> bool:
-    """Whether each word is somewhere in the run's id, caller, session, input, output or errors."""
+    """Whether each word is somewhere in the run's id, caller, session, input, output, errors or rows."""
     if not words:
         return True
     spec, ended = stored.spec, stored.journal.latest(ENDED)
@@ -153,6 +158,11 @@ def _has(stored: Stored, words: Sequence[str]) -> bool:
         spec.data.get("input"),
         ended and [ended["output"], ended["errors"]],
     ]
+    if spec.batch:
+        parts += [
+            spec.batch["source"],
+            *([row.record, outcome] for row, outcome in stored_rows(stored.journal)),
+        ]
     text = "\n".join(_values_in(parts)).casefold()
     return all(word in text for word in words)
 
@@ -166,4 +176,4 @@ def _values_in(value: Json) -> Iterator[str]:
 
 
 def _asked_for(spec: RunSpec) -> Json:
-    return [spec.path, spec.data["input"], spec.session]
+    return [spec.path, spec.data["input"], spec.session, spec.batch and spec.batch["upload"]]

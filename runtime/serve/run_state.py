@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+from agentrun.runtime.batch.spec import BatchSpec
 from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.serve.bodies import (
     Asked,
@@ -150,6 +151,8 @@ def run_line(plan: str, spec: RunSpec, status: Status, usage: Usage) -> RunLine:
     values = spec.data.get("input", {}).values()
     texts = (value[:80] if isinstance(value, str) else quote(value) for value in values)
     summary = " · ".join(text for text in texts if not text.startswith("data:"))[:80]
+    if batching := spec.batch and BatchSpec.of(spec):
+        summary = f"{batching.source} · {batching.total:,} row{'s' * (batching.total != 1)}"
     return RunLine(
         id=spec.id,
         plan=plan,
@@ -157,6 +160,7 @@ def run_line(plan: str, spec: RunSpec, status: Status, usage: Usage) -> RunLine:
         created=spec.time,
         summary=summary,
         usage=usage,
+        rows=batching.total if batching else None,
         caller=spec.caller,
         session=spec.session and spec.session.removeprefix(f"{spec.caller}/"),
     )
@@ -177,6 +181,7 @@ def _asked(key: str, question: Question) -> Asked:
         kind=question.kind,
         text=question.text,
         call=call.id,
+        instance=call.instance,
         tool=call.tool,
         params=call.params,
         scopes=list(call.scopes),

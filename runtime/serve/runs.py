@@ -4,28 +4,35 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
 import anyio.to_thread
 
 from agentrun.acts.session import message_field
+from agentrun.runtime.batch.sources import keep_rows
+from agentrun.runtime.batch.spec import batch_spec
 from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.core.starting_data import starting_data
 from agentrun.runtime.journal.entries import DECIDED, Decided
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.runs import is_cancelled
 from agentrun.runtime.journal.store import until_free
-from agentrun.runtime.launch.prepared import in_session, new_spec, prepare_run
+from agentrun.runtime.launch.prepared import PreparedRun, in_session, new_spec, prepare_run
 from agentrun.runtime.launch.questions import record, waiting_in
 from agentrun.runtime.launch.resuming import GiveAnswers, held_run
 from agentrun.runtime.loading.bundle import PlanBundle
+from agentrun.runtime.serve.batch_bodies import NewBatch
 from agentrun.runtime.serve.bodies import NewRun, Refusal, RunState
 from agentrun.runtime.serve.callers import Caller
 from agentrun.runtime.serve.dispatcher import Dispatcher
 from agentrun.runtime.serve.history import History
 from agentrun.runtime.serve.live import Live
+from agentrun.runtime.serve.live_batch import LiveBatch
+from agentrun.runtime.serve.live_run import LiveRun
 from agentrun.runtime.serve.run_state import WatchedRun
+from agentrun.runtime.serve.uploads import Upload, read_upload
 from agentrun.schemas.errors import Mistake, PlanError, Problem, suggest
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import Question
@@ -112,13 +119,31 @@ class Runs:
             raise Refusal(422, *error.problems) from None
         if mistakes := starting_data(bundle.root, spec.data)[1]:
             raise Refusal(422, *mistakes)
+        return await self._begin(bundle, spec)
+
+    async def start_batch(self, asked: NewBatch, key: str | None) -> WatchedRun:
+        spec, upload = await self.read(asked, key)
+        return await self._begin(self.plan(asked.plan), spec, partial(keep_rows, upload.rows))
+
+    async def read(self, asked: NewBatch, key: str | None = None) -> tuple[RunSpec, Upload]:
+        """The batch that is asked for, and its rows. Nothing is stored."""
+        spec = self.spec_for(bundle := self.plan(asked.plan), asked.input, key)
+        try:
+            upload = await anyio.to_thread.run_sync(read_upload, asked, bundle, spec, self.fixed_for(bundle))
+            return batch_spec(bundle, spec, self._dispatcher.options, upload.batching), upload
+        except PlanError as error:
+            raise Refusal(422, *error.problems) from None
+
+    async def _begin(
+        self, bundle: PlanBundle, spec: RunSpec, fill: Callable[[Journal], None] = lambda journal: None
+    ) -> WatchedRun:
         await until_free(self.store)
         if earlier := self.history.repeated_by(spec):
             return await self.watched(earlier)
         self._dispatcher.check_has_room()
         with ExitStack() as held:
-            prepared = held.enter_context(prepare_run(bundle, spec, self._dispatcher.options))
-            return self._dispatcher.launch(Live(prepared), held).current()
+            prepared = held.enter_context(prepare_run(bundle, spec, self._dispatcher.options, fill=fill))
+            return self._dispatcher.launch(_live(prepared), held).current()
 
     async def resume(self, id: str, give_answer: GiveAnswers | None = None) -> Live:
         await until_free(self.store)
@@ -134,7 +159,7 @@ class Runs:
             run = held.enter_context(held_run(self.store, id))
             _check_is_ours(run.spec)
             return self._dispatcher.launch(
-                Live(run.resume(self._dispatcher.options, bundle, give_answer)), held
+                _live(run.resume(self._dispatcher.options, bundle, give_answer)), held
             )
 
     def resume_interrupted(self) -> None:
@@ -147,7 +172,7 @@ class Runs:
 
     async def answer(self, id: str, key: str, decide: Decide) -> Live:
         while live := self.live(id):
-            await live.begun.wait()
+            await live.until_it_can_take(key)
             if not live.ended.is_set():
                 questions = live.questions()
                 if live.answer(key, outcome := self._decided(questions, key, decide)):
@@ -189,13 +214,19 @@ class Runs:
         if live := self.live(id):
             live.cancel(self.caller.name)
             await live.ended.wait()
-        if (status := (await self.watched(id)).state.status) == "waiting":
+        state = (await self.watched(id)).state
+        # A batch may have failed in some rows, and wait in others.
+        if (status := state.status) == "waiting" or (status == "failed" and state.waiting):
             (live := await self.resume(id, lambda journal: None)).cancel(self.caller.name, once_begun=True)
             await live.ended.wait()
         if live is None:
             cause = "another process is running it" if status == "running" else f"it is {status}"
             raise Refusal(409, Problem(f"the run {id} can't be cancelled: {cause}"))
         return live.current()
+
+
+def _live(prepared: PreparedRun) -> Live:
+    return LiveBatch(prepared) if prepared.spec.batch else LiveRun(prepared)
 
 
 def _check_is_ours(spec: RunSpec) -> None:

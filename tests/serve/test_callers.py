@@ -44,20 +44,28 @@ def start(site, who, plan="refund", input=TICKET, **more):
 def test_every_route_with_no_key_a_wrong_key_and_another_callers(team):
     run = start(team, "ann", session="mine")
     question = {"question": run["waiting"][0]["id"]}
+    rows = {"plan": "refund", "rows": [TICKET]}
+    batch = team.rest(ask(team, "ann", "POST", "/api/batches", 202, json=rows).json())
     names = {"run": run["id"], "plan": "refund", "name": "mine", "number": 1}
     bodies = {"approve": question, "reject": question, "answer": question | {"value": 1}}
     paths = team.http.get("/openapi.json").json()["paths"]
-    assert paths.pop("/health") and len(paths) >= 16
+    assert paths.pop("/health") and len(paths) >= 20
     for template, method in ((template, method) for template, methods in paths.items() for method in methods):
         path, body = template.format(**names), bodies.get(template.rpartition("/")[2])
+        of_batch = path.replace(run["id"], batch["id"])
+        if of_batch != path:
+            ask(team, "bob", method, of_batch, 404, json=body)
+        path = of_batch if "/batches/" in path else path
         for who in (None, "ar-wrong", team.keys["ann"][:-1]):
             ask(team, who, method, path, 401, json=body)
         response = ask(team, "bob", method, path, 404 if "{" in template else None, json=body)
         assert "SECRET" not in response.text and ("{" in template or run["id"] not in response.text)
+        assert "{" in template or batch["id"] not in response.text
         if method == "get":
-            ask(team, "ann", method, path, 200)
+            for own in {path, of_batch}:
+                ask(team, "ann", method, own, 200)
     ask(team, "bob", "GET", "/api/sessions/refund/..%2Fann%2Fmine", 404)
-    assert ask(team, "ann", "GET", "/api/waiting").json()[-1]["waiting"] == run["waiting"]
+    assert ask(team, "ann", "GET", "/api/waiting").json()[-2]["waiting"] == run["waiting"]
     assert "ann/mine" in team.http.get("/api/sessions").text
 
 

@@ -31,6 +31,9 @@ class Wanted:
     Those in `given` have a value already, and need no column.
     """
 
+    how_to_share = "with `-i {}=…`"
+    """How every row is given one value for an input, as a hint puts it."""
+
     def __init__(self, schema: JsonObject | None, given: Collection[str] = ()) -> None:
         self.root = schema or {}
         self.schemas: dict[str, Json] = {}
@@ -91,5 +94,5 @@ class Wanted:
             raise Mistake(
                 f"missing column {some_of(f'`{name}`' for name in missing)}; "
                 f"the headers are: {some_of([header[:60] for header in headers], 100)}",
-                f"{remedy}, or give every row one value with `-i {missing[0]}=…`",
+                f"{remedy}, or give every row one value {self.how_to_share.format(missing[0])}",
             )
