@@ -147,7 +147,7 @@ class RunLine(Body):
     """How many it has, if it is a batch."""
 
 
-class Progress(Body):
+class RowCounts(Body):
     """How many of a batch's rows have ended in each way."""
 
     done: int = 0
@@ -156,7 +156,7 @@ class Progress(Body):
 
 
 class RunState(RunLine):
-    progress: Progress | None = None
+    progress: RowCounts | None = None
     output: Json = None
     errors: list[RunError] = []
     waiting: list[Asked] = []

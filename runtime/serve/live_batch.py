@@ -12,7 +12,7 @@ from agentrun.runtime.journal.entries import ROW, RowOutcome
 from agentrun.runtime.launch.prepared import PreparedRun, record_start
 from agentrun.runtime.launch.questions import Waiting, record, waiting_in
 from agentrun.runtime.launch.runner import spent_earlier
-from agentrun.runtime.serve.bodies import Progress
+from agentrun.runtime.serve.bodies import RowCounts
 from agentrun.runtime.serve.live import Live
 from agentrun.runtime.serve.run_state import WatchedRun
 from agentrun.runtime.serve.stored_batch import first_questions
@@ -62,7 +62,7 @@ class LiveBatch(Live):
 
     def current(self) -> WatchedRun:
         state = self.watched.state
-        state.progress = Progress.model_validate(self._counts)
+        state.progress = RowCounts.model_validate(self._counts)
         if self._batch and (usage := self._batch.usage()).requests > state.usage.requests:
             state.usage = usage
             self.watched.version += 1

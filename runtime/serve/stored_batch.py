@@ -18,7 +18,7 @@ from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.launch.questions import Waiting, waiting_in
 from agentrun.runtime.launch.stored import stored_result
 from agentrun.runtime.serve.batch_bodies import Format, RowFilter, RowView
-from agentrun.runtime.serve.bodies import Progress
+from agentrun.runtime.serve.bodies import RowCounts
 from agentrun.runtime.serve.run_state import WatchedRun
 from agentrun.runtime.serve.stored_run import Stored, epoch_of
 from agentrun.schemas.result import Question, RunError
@@ -33,7 +33,7 @@ def picture_of_batch(stored: Stored) -> WatchedRun:
     result, tally = stored_result(journal), stored_tally(journal)
     watched.settle(result)
     watched.state.usage = result.usage
-    watched.state.progress = Progress(done=tally.done, failed=tally.failed, waiting=tally.waiting)
+    watched.state.progress = RowCounts(done=tally.done, failed=tally.failed, waiting=tally.waiting)
     watched.set_waiting(first_questions(waiting_in(journal)))
     return watched
 
