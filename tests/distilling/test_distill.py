@@ -94,13 +94,14 @@ def test_it_answers_what_it_is_sure_of_and_the_model_gets_the_rest(desk):
     assert run(EASY) == (BILLING, "classifier", 0)
     for text in (STRANGE, "", EASY * 20):
         assert run(text) == (PRAISE, "latent", 1)
-    assert run(EASY, {"_scopes": ["input"]}) == (PRAISE, "latent", 1)
     assert run([EASY, STRANGE], {"_each": "†input.text", "text": "†item"}) == ([BILLING, PRAISE], "latent", 1)
     assert agentrun.show(store="runs.db").calls[0].note == "1 of 2 from the classifier"
     assert (
         "there are 2 different answers"
         in desk.shell("distill", "plan.yaml", "sort", "-o", "x.json", "--store", "runs.db", status=2).err
     )
+
+    assert run(EASY, {"_scopes": ["input"]}) == (PRAISE, "latent", 1)
 
 
 def test_its_answers_stay_out_of_the_cache(desk):
