@@ -14,9 +14,9 @@ class Work(ABC):
     """Whether the run has had a result for this Call before, and wants a new one, as with `resume --redo`."""
 
     @property
-    @abstractmethod
     def is_plain(self) -> bool:
         """Whether the Call is given only its parameters, and has no branch to choose."""
+        return True
 
     @abstractmethod
     async def __call__(self) -> Outcome:
