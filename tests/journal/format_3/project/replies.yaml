@@ -1,0 +1,4 @@
+latent: [{_output: small}]
+turns:
+  - {calls: [{_tool: ship, item: lamp}], output: null}
+  - {output: Sold.}
