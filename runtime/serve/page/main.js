@@ -2,11 +2,13 @@
 
 import { api } from "./api.js";
 import { button, el, fill, notify } from "./dom.js";
+import { listPlaces, placeAt } from "./places.js";
 import { PlanScreen, RunScreen } from "./screen.js";
 import { moment, spending } from "./words.js";
 
 const PAGE_OF_RUNS = 30;
 
+let me;
 let plans = [];
 let screen = null;
 let nextInput;
@@ -18,7 +20,7 @@ const addressOf = (plan) => `plan/${encodeURIComponent(plan.name)}`;
 
 async function listRuns(limit = PAGE_OF_RUNS) {
   const shown = screen;
-  const runs = await api(`/runs?${new URLSearchParams({ plan: shown.plan.name, limit })}`);
+  const runs = await api(`/runs?${new URLSearchParams({ ...(shown.plan && { plan: shown.plan.name }), limit })}`);
   if (shown !== screen) return;
   const line = ({ id, status, created, summary, usage }) =>
     link(
@@ -47,14 +49,16 @@ async function route() {
   screen?.close();
   if (run !== undefined) notify(null);
   const onStatus = () => listRuns().catch(notify);
-  screen = run ? new RunScreen(plan, run, { onStatus, runAgain }) : new PlanScreen(plan, nextInput);
+  const place = placeAt(hash, plans, me);
+  screen = place ? place() : run ? new RunScreen(plan, run, { onStatus, runAgain }) : new PlanScreen(plan, nextInput);
   nextInput = undefined;
-  fill(document.getElementById("plans"), plans.map((each) => link(addressOf(each), each === plan, each.name)));
+  fill(document.getElementById("plans"), plans.map((each) => link(addressOf(each), !place && each === plan, each.name)));
   await listRuns();
 }
 
 try {
-  plans = await api("/plans");
+  [me, plans] = await Promise.all([api("/me"), api("/plans")]);
+  listPlaces(plans);
   onhashchange = () => route().catch(notify);
   await route();
 } catch (error) {
