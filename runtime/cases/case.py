@@ -68,6 +68,8 @@ class Case(Frozen):
     error: str | None = None
     """Text that one of the run's errors must contain."""
     output: Any = None
+    by: Literal["model"] | None = None
+    """Set if a model gave `output`. Another output is then a disagreement, and no failure."""
     expect: str | list[str] = []
     """Conditions that must be true."""
     rubric: str | None = None

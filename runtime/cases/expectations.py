@@ -43,21 +43,33 @@ def unmet(case: Case, result: Result[Any], input: JsonObject) -> Iterator[str]:
         yield f"no error contains {to_json(case.error)}"
         yield from errors
     data = result.as_json() | {"input": input}
-    if case.expects_output:
+    if case.expects_output and not case.by:
         yield from islice(_differences(data["output"], case.output, ("output",)), _MOST_DIFFERENCES)
     for condition in case.conditions:
         yield from _unless_true(condition, data)
 
 
-def _differences(found: Json, expected: Json, at: Position) -> Iterator[str]:
+def disagreement(case: Case, output: Json) -> Iterator[str]:
+    """For a case whose `output` is a model's, the lines that show the run's beside it, if the two differ."""
+    if equal(output, case.output):
+        return
+    yield f"input: {_shown(case.input or {})}"
+    yield f"model: {_shown(case.output)}"
+    yield f"code:  {_shown(output)}"
+    if max(len(to_json(output)), len(to_json(case.output))) > _LONGEST_VALUE:  # What differs may be cut off.
+        differences = _differences(output, case.output, ("output",), "the model's is")
+        yield from islice(differences, _MOST_DIFFERENCES)
+
+
+def _differences(found: Json, expected: Json, at: Position, wording: str = "should be") -> Iterator[str]:
     if isinstance(found, dict) and isinstance(expected, dict):
         for key in expected | found:
-            yield from _differences(found.get(key, MISSING), expected.get(key, MISSING), (*at, key))
+            yield from _differences(found.get(key, MISSING), expected.get(key, MISSING), (*at, key), wording)
     elif isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
         for index, item in enumerate(found):
-            yield from _differences(item, expected[index], (*at, index))
+            yield from _differences(item, expected[index], (*at, index), wording)
     elif not equal(found, expected):
-        yield f"{spell(at)} is {_shown(found)}, and should be {_shown(expected)}"
+        yield f"{spell(at)} is {_shown(found)}, and {wording} {_shown(expected)}"
 
 
 def _unless_true(text: str, data: JsonObject) -> Iterator[str]:

@@ -21,6 +21,10 @@ def junit_xml(reports: Sequence[CaseReport]) -> bytes:
             if lines := [_allowed(complaint) for complaint in report.complaints]:
                 tag = "error" if report.is_broken else "failure"
                 SubElement(case, tag, message=lines[0]).text = "\n".join(lines)
+            elif lines := [_allowed(line) for line in report.disagreement]:
+                SubElement(case, "skipped", message="it differs from a model's answer").text = "\n".join(
+                    lines
+                )
     indent(root)
     return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
@@ -31,6 +35,7 @@ def _totals(name: str, reports: Sequence[CaseReport]) -> dict[str, str]:
         "tests": str(len(reports)),
         "failures": str(sum(bool(report.complaints) and not report.is_broken for report in reports)),
         "errors": str(sum(report.is_broken for report in reports)),
+        "skipped": str(sum(bool(report.disagreement) and not report.complaints for report in reports)),
         "time": f"{sum(report.seconds for report in reports):.3f}",
     }
 

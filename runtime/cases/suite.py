@@ -142,6 +142,8 @@ def _mistakes_in(case: Case, bundle: PlanBundle) -> Iterator[Mistake]:
             _check_condition(condition)
         except Mistake as mistake:
             yield mistake.under("expect", *([index] if isinstance(case.expect, list) else []))
+    if case.by and not case.expects_output:
+        yield Mistake("`by` says who gave the `output`, and this case has none", at=("by",), on_key=True)
     for key in ("output", "rubric"):
         if key in case.model_fields_set and case.expected_status != "done":
             yield Mistake(f"a run that isn't done has no output for `{key}`", at=(key,), on_key=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentrun.runtime.cases.case import Case
 from agentrun.runtime.cases.cassette import CaseModels, Cassette, note_asker
-from agentrun.runtime.cases.expectations import unmet
+from agentrun.runtime.cases.expectations import disagreement, unmet
 from agentrun.runtime.cases.judge import Judgement, judge
 from agentrun.runtime.cases.stubs import StubActivities, reply_of
 from agentrun.runtime.cases.suite import Suite
@@ -40,6 +40,14 @@ class CaseReport:
     """Whether it couldn't be run or judged to the end."""
     judgement: Judgement | None = None
     seconds: float = 0.0
+    is_models: bool = False
+    """Whether the expected output is a model's."""
+    disagreement: list[str] = field(default_factory=list)
+    """How the output differs from that model's. It doesn't fail the case."""
+
+    @property
+    def is_ok(self) -> bool:
+        return not (self.complaints or self.disagreement)
 
 
 async def run_suite(suite: Suite, word: str, options: Options, *, records: bool) -> AsyncIterator[CaseReport]:
@@ -62,7 +70,8 @@ class _Trial:
             self._script.replies = case.script
 
     async def run(self) -> CaseReport:
-        started, report = time.monotonic(), CaseReport(str(self._suite.plan), self._case.name)
+        started = time.monotonic()
+        report = CaseReport(str(self._suite.plan), self._case.name, is_models=self._case.by == "model")
         options = replace(
             self._options,
             prompt=partial(reply_of, self._case.people),
@@ -116,6 +125,8 @@ class _Trial:
         case, prepared = self._case, runner.prepared
         input = starting_data(prepared.bundle.root, prepared.spec.data)[0][None]["input"]
         report.complaints = list(unmet(case, result, input))
+        if case.by and result.status == "done":
+            report.disagreement = list(disagreement(case, result.as_json()["output"]))
         if case.rubric and not report.complaints:
             report.judgement = verdict = await self._judge(case.rubric, input, result.output, runner)
             if verdict.score < case.min_score:
@@ -145,5 +156,5 @@ class _Trial:
         if verdict := report.judgement:
             add_reward(prepared.journal, verdict.score, "model", model=verdict.model, reason=verdict.reason)
         elif not report.is_broken:
-            add_reward(prepared.journal, 0 if report.complaints else 1, "test", case=report.case)
+            add_reward(prepared.journal, int(report.is_ok), self._case.by or "test", case=report.case)
         prepared.journal.commit()

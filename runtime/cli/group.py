@@ -32,6 +32,7 @@ COMMANDS: Final = {
     "test": ("test", "Run the test cases beside plans."),
     "eval": ("eval", "Score plans on rows that have right answers."),
     "distill": ("distill", "Train a classifier to answer a latent Tool's easy Calls."),
+    "crystallize": ("crystallize", "Start a Python function for a latent Tool, with test cases."),
     "resume": ("resume", "Go on with a stored run."),
     "approve": ("resume", "Approve waiting Calls, and resume."),
     "reject": ("resume", "Reject waiting Calls, and resume."),

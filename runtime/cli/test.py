@@ -1,6 +1,7 @@
 """`agentrun test`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import click
@@ -29,7 +30,9 @@ from agentrun.schemas.values import strings_in
 @trace_flag
 @store_flag
 @click.option("--no-store", is_flag=True, help="Keep neither the runs nor their rewards.")
-@click.option("--quiet", "-q", is_flag=True, help="Show only the failures and the summary.")
+@click.option(
+    "--quiet", "-q", is_flag=True, help="Show only the failures, the disagreements and the summary."
+)
 def test(
     plans: tuple[Path, ...],
     word: str,
@@ -59,7 +62,7 @@ def test(
             streams.tell_problems(() if quiet else suite.bundle.warnings)
             async for report in run_suite(suite, word, options, records=record):
                 reports.append(report)
-                if report.complaints or not quiet:
+                if not (report.is_ok and quiet):
                     _show(report)
         return reports
 
@@ -67,7 +70,7 @@ def test(
         return 130
     if junit:
         write_atomically(junit, junit_xml(reports))
-    streams.print_result(_summary(reports))
+    streams.print_result(streams.harmless("\n".join([*_agreement(reports), *_tally(reports)])))
     return int(any(report.complaints for report in reports))
 
 
@@ -75,19 +78,42 @@ def _files_of(suite: Suite, model: str | None) -> Needed:
     yield suite.file, "the test cases"
     yield suite.recording_file, "the recording of the test cases"
     for at, text in strings_in(read_yaml(suite.file).value):
-        if at[-1] == "script":
+        if at[-1] == "script" and not {"input", "output"} & set(at):
             yield suite.file.parent / text, "the script of a test case"
     yield from plan_files(suite.bundle, model)
 
 
 def _show(report: CaseReport) -> None:
     notes = [f"scored {report.judgement.score:g} by a model"] if report.judgement else []
-    notes += [f"run {report.run}"] if report.run and report.complaints else []
-    heading = f"{'FAIL' if report.complaints else 'ok  '} {report.plan}: {report.case}"
+    notes += [f"run {report.run}"] if report.run and not report.is_ok else []
+    mark = (
+        "FAIL"
+        if report.complaints
+        else "diff"
+        if report.disagreement
+        else "same"
+        if report.is_models
+        else "ok"
+    )
+    heading = f"{mark:4} {report.plan}: {report.case}"
     heading += f" ({', '.join(notes)})" if notes else ""
-    streams.print_result(streams.harmless("\n".join([heading, *report.complaints]).replace("\n", "\n     ")))
+    lines = [heading, *report.complaints, *report.disagreement]
+    streams.print_result(streams.harmless("\n".join(lines).replace("\n", "\n     ")))
 
 
-def _summary(reports: Sequence[CaseReport]) -> str:
+def _agreement(reports: Sequence[CaseReport]) -> Iterator[str]:
+    """For each plan with cases that are a model's, the share that it agrees with."""
+    for plan, group in groupby(
+        (report for report in reports if report.is_models), lambda report: report.plan
+    ):
+        agreed = [report.is_ok for report in group]
+        share = 100 * sum(agreed) // len(agreed)  # Rounded down, so that 100% means all.
+        yield f"{plan} agrees with a model on {sum(agreed)} of {len(agreed)} ({share}%)"
+
+
+def _tally(reports: Sequence[CaseReport]) -> Iterator[str]:
+    """A case that is a model's can fail, but to agree with it isn't to pass."""
+    passed = sum(not (report.complaints or report.is_models) for report in reports)
     failed = sum(bool(report.complaints) for report in reports)
-    return f"{len(reports) - failed} passed" + (f", {failed} failed" if failed else "")
+    if passed or failed:
+        yield f"{passed} passed" + (f", {failed} failed" if failed else "")
