@@ -47,6 +47,18 @@ class CallWaiting:
 
 
 @dataclass(slots=True)
+class ItemsProgressed:
+    """How far a Call with `_each` has got."""
+
+    call_id: str
+    total: int
+    done: int
+    failed: int
+    items: list[JsonObject]
+    """`index`, `value`, `status` and `error` of those that have changed, of the first 100 items and failures."""
+
+
+@dataclass(slots=True)
 class CallEnded:
     call: CallRecord
 
@@ -59,11 +71,22 @@ class TurnStarted:
 
 
 @dataclass(slots=True)
+class TurnReplied:
+    """The model's reply is whole. The turn ends once its Calls have."""
+
+    turn: int
+    parent: str | None
+    solution: JsonObject
+
+
+@dataclass(slots=True)
 class TurnEnded:
     turn: int
     parent: str | None
     solution: JsonObject | None
     votes: dict[str, float]
+    problem: str | None = None
+    """Why the reply was refused, or its output set aside."""
 
 
 @dataclass(slots=True)
@@ -119,8 +142,10 @@ Event: TypeAlias = (
     | CallListed
     | CallStarted
     | CallWaiting
+    | ItemsProgressed
     | CallEnded
     | TurnStarted
+    | TurnReplied
     | TurnEnded
     | RequestStarted
     | ThinkingStreamed

@@ -11,6 +11,7 @@ from agentrun.acts.state import StateBuffer, misfit, schema_misfit
 from agentrun.runtime.core.effects import Notice, Verdict
 from agentrun.runtime.core.graph import Graph, Node, describe_cycle
 from agentrun.runtime.core.invocation import Invocation
+from agentrun.runtime.core.items import ItemProgress
 from agentrun.runtime.core.machine import Signal
 from agentrun.runtime.core.pausing import pause
 from agentrun.runtime.core.reading import ReferenceReader, Skip
@@ -203,14 +204,20 @@ class Lifecycle:
         for reader in readers:
             reader.judge(only_skips=True)
 
+        run, scope = self.frame.run, self.frame.scope
+        progress = ItemProgress(self.node.record.id, items, run.machine.emit) if run.is_watched else None
+
+        async def perform(index: int) -> Outcome | Failure | Skip:
+            ending = await self._item(invocations[index])
+            if progress:
+                progress.end(index, ending)
+            return ending
+
         if self.frame.is_serial(self.call):
-            endings = [await self._item(invocation) for invocation in invocations]
+            endings = [await perform(index) for index in range(len(items))]
         else:
-            fork, scope = self.frame.run.machine.fork, self.frame.scope
-            endings = [
-                await ending
-                for ending in [fork(partial(self._item, invocation), scope) for invocation in invocations]
-            ]
+            forks = [run.machine.fork(partial(perform, index), scope) for index in range(len(items))]
+            endings = [await ending for ending in forks]
         return self._writes_for_items(items, endings)
 
     async def _item(self, invocation: Invocation) -> Outcome | Failure | Skip:

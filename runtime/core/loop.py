@@ -175,7 +175,7 @@ class Loop:
         self._take_meta(turn)
         self.votes.append(await self._run_hooks(turn))
         self.solutions.append(turn.result.solution)
-        self.machine.emit(TurnEnded(self.turn, self.frame.parent, turn.result.solution, self.votes[-1]))
+        self.machine.emit(TurnEnded(self.turn, self.frame.parent, reply.solution, self.votes[-1], complaint))
 
         footprint = told.footprint([node.call.written for node in turn.nodes], records, complaint)
         self._repeats = self._repeats + 1 if equal(footprint, self._footprint) else 1

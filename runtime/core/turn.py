@@ -18,6 +18,7 @@ from agentrun.runtime.core.turn_results import (
     TurnResult,
 )
 from agentrun.schemas.errors import Mistake
+from agentrun.schemas.events import TurnReplied
 from agentrun.schemas.outcome import Failure, Outcome
 from agentrun.schemas.values import MISSING
 
@@ -49,6 +50,8 @@ class TurnExecution:
             raise Failure(error["type"], error["message"], records=(self.effect.key,))
         self.result = TurnResult(**self.outcome.value)
         self.problem = self.result.problem
+        if frame.run.is_watched:
+            frame.run.machine.emit(TurnReplied(self.effect.turn, frame.parent, self.result.solution))
         cycles = self.graph.close()
         if frame.program.is_lazy:
             self.problem = self.problem or check_solution(

@@ -56,6 +56,8 @@ class Driver(ABC):
             elif isinstance(output, Notice):
                 self._warn(output.text)
             else:
+                if self.log:
+                    self.log.event(output)
                 self._announce(output)
         return effects
 

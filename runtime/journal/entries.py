@@ -158,6 +158,8 @@ CALL: Final = Kind[JsonObject]("call")
 """The fields of a CallRecord that have changed, under its id."""
 ITEM: Final = Kind[JsonObject]("item")
 """The parameters of one item or round of a latent Call, under its id, since the Call's record lacks them."""
+OUTLINE: Final = Kind[dict[str, JsonObject | None]]("outline")
+"""Under a section of the outline, the fields that have changed by id. None removes an id."""
 REQUEST: Final = Kind[JsonObject]("request")
 USAGE: Final = Kind[JsonObject]("usage")
 

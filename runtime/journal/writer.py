@@ -43,10 +43,11 @@ from agentrun.runtime.journal.entries import (
 )
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.late import LateResults
+from agentrun.runtime.journal.outline import OutlineWriter
 from agentrun.runtime.journal.replay import label_of
 from agentrun.runtime.support.changes import authors_of, edits_of
 from agentrun.schemas.errors import Fatal
-from agentrun.schemas.events import RequestEnded, RequestStarted, ThinkingStreamed
+from agentrun.schemas.events import Event, RequestEnded, RequestStarted, ThinkingStreamed
 from agentrun.schemas.outcome import Outcome
 from agentrun.schemas.result import CallRecord, Question, Result
 from agentrun.schemas.settings import Usage
@@ -72,6 +73,7 @@ class JournalWriter:
         self._journal, self._part, self._plan_digest, self.late = journal, part, plan_digest, late
         self._changed: dict[str, CallRecord] = {}
         self._stored = stored_calls(journal, part) if is_resumed else {}
+        self._outline = OutlineWriter(journal, is_resumed=is_resumed) if part == 0 else None
 
     def _append(self, kind: Kind[Data], key: str, data: Data, *, durable: bool = False) -> None:
         self._journal.append(self._part, kind, key, data, durable=durable)
@@ -124,6 +126,10 @@ class JournalWriter:
     def call(self, record: CallRecord) -> None:
         self._changed[record.id] = record
 
+    def event(self, event: Event) -> None:
+        if self._outline:
+            self._outline.hear(event)
+
     def commit(self) -> None:
         self._append_changes()
         self._journal.commit()
@@ -152,6 +158,8 @@ class JournalWriter:
                 self._append(CALL, id, changes)
             self._stored[id] = now
         self._changed.clear()
+        if self._outline:
+            self._outline.append_changes()
 
     def end(
         self, result: Result[Any], questions: Mapping[str, Question], conversation: list[JsonObject]
@@ -159,6 +167,8 @@ class JournalWriter:
         waiting = {key: question.as_json() for key, question in questions.items()}
         if self._part == 0:  # An empty one too, since it replaces that of an earlier stop.
             self._append(CONVERSATION, "", conversation)
+        if self._outline:
+            self._outline.drop_the_rest()
         for record in result.calls:
             self.call(record)
         summary = result.as_json(with_calls=False) | {

@@ -49,7 +49,8 @@ class LocalRunner:
 
     def drive(self, rows: Mapping[str, JsonObject] | None = None, part: int = 0) -> LocalDriver:
         bundle, journal, is_resumed = self.prepared.bundle, self.prepared.journal, self.prepared.is_resumed
-        run = Run(bundle.programs, self.prepared.spec, bundle.env(), rows, is_watched=self.is_watched)
+        is_watched = self.is_watched or (journal is not None and part == 0)  # For the journal's outline.
+        run = Run(bundle.programs, self.prepared.spec, bundle.env(), rows, is_watched=is_watched)
         if journal is None:
             return LocalDriver(run, self.engine)
         with refusing_bad_store():

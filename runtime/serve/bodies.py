@@ -77,6 +77,20 @@ class Asked(Body):
     """Of the answer, or else of the parameters."""
 
 
+class ItemView(Body):
+    index: int
+    value: str
+    """The start of it."""
+    status: Literal["pending", "done", "failed", "skipped"]
+    error: JsonObject | None
+
+
+class Progress(Body):
+    total: int
+    done: int
+    failed: int
+
+
 class CallView(Body):
     id: str
     tool: str
@@ -95,16 +109,25 @@ class CallView(Body):
     reasoning: str | None = None
     properties: JsonObject | None = None
     seconds: float | None = None
+    progress: Progress | None = None
+    """Of its `_each`."""
+    items: dict[int, ItemView] = {}
+    """The first 100 items of its `_each` and the first 100 that failed, by their `index`."""
 
 
 class TurnView(Body):
     id: str
     turn: int
     parent: str | None
-    status: Literal["pending", "running", "done"] = "running"
+    status: Literal["pending", "running", "waiting", "interrupted", "done", "refused", "failed"] = "running"
+    problem: str | None = None
+    """Why it was refused, or failed."""
     thinking: str = ""
     solution: JsonObject | None = None
+    scores: list[tuple[str, dict[str, float]]] = []
+    """Each advisor with its own scores, known as soon as the reply is."""
     votes: dict[str, float] = {}
+    """The scores as they were weighed, once the turn's Calls have ended."""
 
 
 class TextView(Body):
@@ -160,6 +183,8 @@ class RunState(RunLine):
     output: Json = None
     errors: list[RunError] = []
     waiting: list[Asked] = []
+    edges: Literal["recorded", "inferred", "unknown"] = "recorded"
+    """An earlier release recorded none. They are then inferred from today's plan, if that gives the same Calls."""
 
 
 class WholeRun(RunState):

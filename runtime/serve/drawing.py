@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Final
 
 from agentrun.runtime.core.check import written_graph
+from agentrun.runtime.journal.outline import turn_id
 from agentrun.runtime.loading.bundle import PlanBundle
 from agentrun.runtime.serve.bodies import CallView, Layout, PlanView, TurnView
 from agentrun.runtime.serve.layout import Link, arrange, is_best_down
-from agentrun.runtime.serve.run_state import turn_id
 
 _MOST_DRAWN: Final = 500
 

@@ -1,14 +1,18 @@
 """A run as its watchers see it: the latest state of each Call, turn and model request."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from agentrun.runtime.batch.spec import BatchSpec
 from agentrun.runtime.core.spec import RunSpec
+from agentrun.runtime.journal.outline import Place, facts_in, turn_id
 from agentrun.runtime.serve.bodies import (
     Asked,
     CallView,
+    ItemView,
+    Progress,
     RequestView,
     RunLine,
     RunState,
@@ -18,13 +22,13 @@ from agentrun.runtime.serve.bodies import (
     WholeRun,
 )
 from agentrun.schemas import events
-from agentrun.schemas.result import CallRecord, Question, Result
+from agentrun.schemas.result import CallRecord, Question, Result, Solution
 from agentrun.schemas.settings import Usage
-from agentrun.schemas.values import JsonObject, quote
+from agentrun.schemas.values import Json, JsonObject, quote
 
 Item: TypeAlias = CallView | TurnView | RequestView | TextView
 
-_RECORDED = [name for name in CallView.model_fields if name != "after"]
+_RECORDED = [name for name in CallView.model_fields if name in CallRecord.__slots__]
 
 
 class WatchedRun:
@@ -45,18 +49,13 @@ class WatchedRun:
         """What tells these versions from those that the run had before a resume."""
         self._changes: dict[int, tuple[int, Item]] = {}
         self._open: dict[int, events.RequestStarted] = {}
+        self._turns_under: defaultdict[str | None, list[TurnView]] = defaultdict(list)
+        self._stored_thinking: defaultdict[str, str] = defaultdict(str)
 
     def hear(self, event: events.Event) -> None:
         match event:
-            case events.CallListed(record, after):
-                self.set_call(record).after = list(after)
-            case events.CallStarted(record) | events.CallEnded(record):
+            case events.CallListed(record) | events.CallStarted(record) | events.CallEnded(record):
                 self.set_call(record)
-            case events.TurnStarted(number, parent):
-                self.turn(number, parent).status = "running"
-            case events.TurnEnded(number, parent, solution, votes):
-                turn = self.turn(number, parent)
-                turn.status, turn.solution, turn.votes = "done", solution, votes
             case events.OutputStreamed(text, path):
                 self._touch(streamed := self.texts.setdefault(path, TextView(path=path, text="")))
                 streamed.text += text
@@ -67,33 +66,46 @@ class WatchedRun:
             case events.RequestStarted():
                 self._open[event.request] = event
             case events.ThinkingStreamed(request, text) if self._open[request].purpose == "turn":
-                self.turn(
-                    self._open[request].turn, next(iter(self._open[request].calls), None)
-                ).thinking += text
+                started = self._open[request]
+                self._turn(started.turn, next(iter(started.calls), None)).thinking += text
             case events.RequestEnded(request, usage, exchange, error):
                 started = self._open.pop(request)
                 self.add_request(
                     exchange | {"turn": started.turn, "calls": started.calls, "error": error}, usage
                 )
+        for place, fields in facts_in(event):
+            self.set_outline(place, fields)
 
-    def set_call(self, record: CallRecord) -> CallView:
+    def set_call(self, record: CallRecord) -> None:
         earlier = self.calls.get(record.id)
         call = earlier or self.calls.setdefault(record.id, CallView(id=record.id, tool=record.tool))
         for name in _RECORDED:
             setattr(call, name, getattr(record, name))
         if record.status == "pending" and record.started is not None and self.state.status == "running":
             call.status = "running"
+        elif record.status == "waiting" and self.state.status == "interrupted":
+            call.status = "pending"
+        elif record.status in ("done", "failed"):
+            self._stop_turns(record.id, "failed", record.error["message"] if record.error else None)
         self._touch(call)
-        return call
 
-    def turn(self, number: int, parent: str | None) -> TurnView:
-        """A turn's view, made if it is new. It is marked as changed, so the caller must change it at once."""
-        id = turn_id(number, parent)
-        self._touch(turn := self.turns.setdefault(id, TurnView(id=id, turn=number, parent=parent)))
-        return turn
+    def set_outline(self, place: Place, fields: JsonObject) -> None:
+        """Take some fields of the run's outline, whether they were stored or have just been heard."""
+        section, id = place
+        if section == "turns":
+            self._set_turn(self.turns.get(id) or self._turn(fields["turn"], fields["parent"]), fields)
+        elif call := self.calls.get(id if section == "calls" else id.rpartition("/")[0]):
+            if section == "items":
+                call.items[fields["index"]] = ItemView(**fields | {"value": _start_of(fields["value"])})
+            else:
+                call.after = fields.get("after", call.after)
+                call.progress = Progress(**fields["progress"]) if fields["progress"] else None
+            self._touch(call)
 
     def add_request(self, stored: JsonObject, usage: Usage) -> None:
         self.requests.append(request := request_view(len(self.requests) + 1, stored, usage))
+        if stored["purpose"] == "turn" and "thinking" in stored:
+            self._stored_thinking[request.owners[0]] += stored["thinking"]
         self.state.usage += usage
         self._touch(request)
 
@@ -106,10 +118,10 @@ class WatchedRun:
         self.state.status, self.state.output, self.state.errors = status, result.output, result.errors
         for record in result.calls:
             self.set_call(record)
-        for turn in self.turns.values():
-            if turn.status == "running" and self.state.status not in ("running",):
-                turn.status = "pending"
-                self._touch(turn)
+        if status in ("waiting", "interrupted", "failed"):
+            problem = next((error.message for error in result.errors if error.call is None), None)
+            for parent in self._turns_under:
+                self._stop_turns(parent, status, problem)
         self.version += 1
 
     @property
@@ -131,6 +143,26 @@ class WatchedRun:
             **dict(self.state), input=self.input, calls=calls, turns=turns, requests=self.requests
         )
 
+    def _turn(self, number: int, parent: str | None) -> TurnView:
+        """A turn's view, made if it is new. It is marked as changed, so the caller must change it at once."""
+        if (id := turn_id(number, parent)) not in self.turns:
+            self.turns[id] = TurnView(id=id, turn=number, parent=parent, thinking=self._stored_thinking[id])
+            self._turns_under[parent].append(self.turns[id])
+        self._touch(self.turns[id])
+        return self.turns[id]
+
+    def _set_turn(self, turn: TurnView, fields: JsonObject) -> None:
+        for name, value in fields.items():
+            setattr(turn, name, value)
+        turn.scores = [(advice.id, advice.scores) for advice in Solution.of(turn.solution or {}).advisors]
+        self._touch(turn)
+
+    def _stop_turns(self, parent: str | None, status: Status, problem: str | None) -> None:
+        """A turn that never ends has no event to say so. It stands as its delegate, or its run, does."""
+        for turn in self._turns_under.get(parent, ()):
+            if turn.status == "running":
+                self._set_turn(turn, {"status": status, "problem": problem})
+
     def _latest_first(self, version: int) -> Iterator[Item]:
         for changed, item in reversed(self._changes.values()):
             if changed <= version:
@@ -143,14 +175,9 @@ class WatchedRun:
         self._changes[id(item)] = self.version, item
 
 
-def turn_id(number: int, parent: str | None) -> str:
-    return f"{parent}.t{number}" if parent else f"t{number}"
-
-
 def run_line(plan: str, spec: RunSpec, status: Status, usage: Usage) -> RunLine:
     values = spec.data.get("input", {}).values()
-    texts = (value[:80] if isinstance(value, str) else quote(value) for value in values)
-    summary = " · ".join(text for text in texts if not text.startswith("data:"))[:80]
+    summary = " · ".join(text for text in map(_start_of, values) if not text.startswith("data:"))[:80]
     if batching := spec.batch and BatchSpec.of(spec):
         summary = f"{batching.source} · {batching.total:,} row{'s' * (batching.total != 1)}"
     return RunLine(
@@ -172,6 +199,10 @@ def request_view(number: int, stored: JsonObject, usage: Usage) -> RequestView:
         owners = [turn_id(stored["turn"], next(iter(owners), None))]
     named = {name: stored[name] for name in ("purpose", "model", "error")}
     return RequestView(number=number, owners=owners, usage=usage, **named)
+
+
+def _start_of(value: Json) -> str:
+    return value[:80] if isinstance(value, str) else quote(value)
 
 
 def _asked(key: str, question: Question) -> Asked:

@@ -16,7 +16,7 @@ from temporalio.client import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from agentrun.runtime.core.spec import RunSpec
-from agentrun.runtime.journal.entries import CALL
+from agentrun.runtime.journal.entries import CALL, OUTLINE
 from agentrun.runtime.journal.replay import REPLAYED
 from agentrun.runtime.launch.prepared import PreparedRun
 from agentrun.runtime.temporal.journal_sync import JournalSync, WorkflowRecord
@@ -79,7 +79,7 @@ class Follower:
         self.sync.mark(copy, "open")
         records = Transcript()
         for part in copy.parts:
-            for entry in self.sync.journal.entries([*REPLAYED, CALL], part):
+            for entry in self.sync.journal.entries([*REPLAYED, CALL, OUTLINE], part):
                 records.copy(entry)
         for page in records.pages():
             await self.signal(copy.id, "recall", page)

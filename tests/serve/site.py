@@ -103,6 +103,16 @@ FILES = {
         plan: [{_tool: std.write_file, path: †input.path, content: †input.content}]
     """,
     "same.yaml": "return: †input.value",
+    "payouts.yaml": """
+        imports: [desk.py]
+        input: {properties: {amounts: "number[]"}}
+        tools: {refund: {_confirm: true, _bind: {account: main}}}
+        plan: [{_tool: refund, _each: †input.amounts, amount: †item, reason: late, _outputPath: †state.paid}]
+    """,
+    "holds.yaml": """
+        imports: [desk.py]
+        plan: [{_tool: hold, _each: †input.files, until: †item, _outputPath: †state.held}]
+    """,
     "script.yaml": {
         "latent": [
             {"_tool": "classify", "_output": "refund"},
@@ -118,7 +128,7 @@ FILES = {
     },
 }
 PLANS = ["refund.yaml", "echo.yaml", "slow.yaml", "ask.yaml", "markup.json", "council.yaml"]
-PLANS += ["order.yaml", "write.yaml", "same.yaml"]
+PLANS += ["order.yaml", "write.yaml", "same.yaml", "payouts.yaml", "holds.yaml"]
 
 
 class Site:

@@ -3,14 +3,17 @@
 import { api } from "./api.js";
 import { badge, button, card, el, fill, notify } from "./dom.js";
 import { show } from "./value.js";
-import { duration, spending } from "./words.js";
+import { count, duration, failure, nth, progressOf, spending } from "./words.js";
 
 const VIA = { activity: "run by code", latent: "run by the model", delegate: "run by another plan", classifier: "answered by its classifier" };
 
 const part = (title, ...children) => [el("h3", {}, title), children];
 
-export function details(item, { run, requests = [], tools, close }) {
-  const own = requests.filter(({ owners }) => owners.some((id) => id.replace(/(\/\d+)?(~\d+)?$/, "") === item.id));
+export const requestsOf = (item, requests) =>
+  requests.filter(({ owners }) => owners.some((id) => id.replace(/(\/\d+)?(~\d+)?$/, "") === item.id));
+
+export function details(item, { run, requests, tools, close }) {
+  const own = requestsOf(item, requests);
   const body = "tool" in item ? call(item, tools) : turn(item);
   const asked = own.slice(0, 50).map((request) => exchange(run, request));
   const node = card(item.tool ?? `Turn ${item.turn}`, body, asked);
@@ -24,7 +27,8 @@ function call(item, tools) {
     el("p.quiet", {}, badge(item.status), ` ${facts}`),
     Object.hasOwn(tools, item.tool) && el("p", {}, tools[item.tool]),
     item.note && el("p.quiet", {}, item.note),
-    item.error && el("p.complaint", {}, `${item.error.type}: ${item.error.message}`),
+    item.error && el("p.complaint", {}, failure(item.error, item)),
+    item.progress && part("Items", items(item)),
     item.reasoning && part("The model's reason", show(item.reasoning)),
     item.params && part("Parameters", show(item.params)),
     item.status === "done" && part("Value", show(item.result)),
@@ -32,15 +36,33 @@ function call(item, tools) {
   ];
 }
 
-function turn({ status, thinking, votes, solution }) {
-  const bars = Object.entries(votes).map(([tool, score]) =>
+function items({ progress, items }) {
+  const known = Object.values(items).filter(({ index }) => index < progress.total);
+  const line = ({ index, value, status, error }) =>
+    el("li", {}, el("span.quiet", {}, nth(index)), el("span", {}, value), badge(status), error && el("p.complaint", {}, failure(error)));
+  return [
+    el("progress", { max: progress.total || 1, value: progress.done + progress.failed, ariaLabel: "Items" }),
+    el("p", {}, progressOf(progress)),
+    el("ul.items", {}, known.map(line)),
+    progress.total > known.length && el("p.quiet", {}, `and ${count(progress.total - known.length, "more item")}`),
+  ];
+}
+
+const bars = (scores) =>
+  Object.entries(scores).map(([tool, score]) =>
     el("label.vote", {}, el("span", {}, tool), el("meter", { max: 100, value: score }), String(Math.round(score))),
   );
+
+function turn({ status, problem, thinking, scores, votes, solution }) {
+  // The advisors are weighed only once the turn's Calls have ended, so until then each has its own bars.
+  const unweighed = scores.flatMap(([advisor, own]) => [el("p.quiet", {}, advisor), bars(own)]);
+  const voting = Object.keys(votes).length ? bars(votes) : unweighed;
   const { advisors, calls, ...rest } = solution ?? {};
   return [
     el("p", {}, badge(status)),
+    problem && el("p.complaint", {}, problem),
     thinking && part("Thinking", show(thinking)),
-    bars.length > 0 && part("Votes", bars),
+    voting.length > 0 && part("Votes", voting),
     advisors && part("Advisors", show(advisors)),
     Object.values(rest).some((value) => value !== null) && part("Reply", show(rest)),
   ];

@@ -30,3 +30,12 @@ export const badge = (status) => el(`span.badge.${status}`, {}, status);
 export function notify(error) {
   document.getElementById("notice").textContent = error?.message ?? "";
 }
+
+export const link = (hash, isCurrent, ...children) =>
+  el("li", {}, el("a", { href: `#${hash}`, "aria-current": isCurrent ? "page" : null }, children));
+
+// For what isn't a control, such as a heading: the keyboard and a screen reader go on from there.
+export function focusOn(node, options) {
+  node.tabIndex = -1;
+  node.focus(options);
+}

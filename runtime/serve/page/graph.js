@@ -1,12 +1,12 @@
 // The graph: buttons over a drawing of the edges. The server lays it out.
 
 import { button, el, fill } from "./dom.js";
-import { duration } from "./words.js";
+import { duration, progressOf } from "./words.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const MARGIN = 28;
 const SMALLEST_READABLE = 0.55;
-const MARKS = { done: "✓", failed: "✕", skipped: "–", waiting: "?", running: "", pending: "" };
+const MARKS = { done: "✓", failed: "✕", refused: "!", interrupted: "–", skipped: "–", waiting: "?", running: "", pending: "" };
 
 export class Graph {
   #boxes = new Map();
@@ -32,7 +32,7 @@ export class Graph {
   }
 
   // Boxes are kept from one layout to the next, so that the keyboard's focus is too.
-  arrange(layout) {
+  arrange(layout, note = "") {
     this.#layout = layout;
     const wanted = new Set(layout.boxes.map((box) => box.id));
     for (const [id, node] of this.#boxes) if (!wanted.has(id)) this.#boxes.delete(id) && node.remove();
@@ -43,9 +43,13 @@ export class Graph {
     }
     this.#edges = layout.edges.map((edge) => [edge, pathOf(edge)]);
     this.drawing.replaceChildren(...this.#edges.map(([, path]) => path));
-    const leftOut = layout.left_out ? `${layout.left_out} more aren't drawn` : "";
-    this.note.textContent = layout.boxes.length ? leftOut : "This plan makes no Calls";
+    const notes = [note, layout.left_out && `${layout.left_out} more aren't drawn`].filter(Boolean);
+    this.note.textContent = layout.boxes.length ? notes.join(" · ") : "This plan makes no Calls";
     this.#scale();
+  }
+
+  focus(id) {
+    this.#boxes.get(id)?.focus();
   }
 
   paint(items, selected) {
@@ -55,8 +59,8 @@ export class Graph {
       const kind = "tool" in item ? (item.via ?? "activity") : "turn";
       const title = item.tool ?? `Turn ${item.turn}`;
       const facts = [item.tool ? id : "the model", kind !== "activity" && item.tool && kind];
-      facts.push(item.status === "done" ? item.seconds && duration(item.seconds) : item.status !== "pending" && item.status);
-      const about = facts.filter(Boolean).join(" · ");
+      const state = item.status === "done" ? item.seconds && duration(item.seconds) : item.status !== "pending" && item.status;
+      const about = (item.progress ? [id, progressOf(item.progress)] : [...facts, state]).filter(Boolean).join(" · ");
       node.className = `box ${kind} ${item.status}${node.style.height === "54px" ? "" : " holder"}`;
       node.ariaPressed = id === selected;
       if (node.ariaLabel === (node.title = `${title}, ${about}, ${item.status}`)) continue;

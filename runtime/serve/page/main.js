@@ -1,42 +1,18 @@
-// The lists at the side, and which screen the address stands for.
+// The page's start, and which screen the address stands for.
 
 import { api } from "./api.js";
-import { button, el, fill, notify } from "./dom.js";
+import { button, fill, focusOn, link, notify } from "./dom.js";
 import { listPlaces, placeAt } from "./places.js";
-import { PlanScreen, RunScreen } from "./screen.js";
-import { moment, spending } from "./words.js";
+import { RunScreen } from "./run-screen.js";
+import { listRuns } from "./runs.js";
+import { PlanScreen } from "./screen.js";
+import { signOut, token } from "./signin.js";
 
-const PAGE_OF_RUNS = 30;
-
-let me;
-let plans = [];
-let screen = null;
-let nextInput;
-
-const link = (hash, isCurrent, ...children) =>
-  el("li", {}, el("a", { href: `#${hash}`, "aria-current": isCurrent ? "page" : null }, children));
+let me, plans, screen, runs, nextInput;
 
 const addressOf = (plan) => `plan/${encodeURIComponent(plan.name)}`;
 
-async function listRuns(limit = PAGE_OF_RUNS) {
-  const shown = screen;
-  const runs = await api(`/runs?${new URLSearchParams({ ...(shown.plan && { plan: shown.plan.name }), limit })}`);
-  if (shown !== screen) return;
-  const line = ({ id, status, created, summary, usage }) =>
-    link(
-      `run/${id}`,
-      id === screen.id,
-      el(`span.dot.${status}`, { role: "img", ariaLabel: status, title: status }),
-      el("span.summary", {}, summary || id),
-      el("small", {}, moment(created)),
-      el("small", {}, spending(usage)),
-    );
-  const older = button("Older runs", () => listRuns(Math.min(3 * limit, 1000)).catch(notify), ".small");
-  const last = runs.length === limit ? el("li", {}, older) : !runs.length && el("li.quiet", {}, "None yet");
-  fill(document.getElementById("runs"), runs.map(line), last);
-}
-
-async function route() {
+async function route({ takesFocus }) {
   const hash = location.hash;
   const [, kind, name = ""] = hash.match(/^#(plan|run)\/(.+)/) ?? [];
   const run = kind === "run" && (await api(`/runs/${encodeURIComponent(name)}`).catch(notify));
@@ -47,20 +23,31 @@ async function route() {
     location.hash = addressOf(plan);
   };
   screen?.close();
+  runs?.stop();
   if (run !== undefined) notify(null);
-  const onStatus = () => listRuns().catch(notify);
   const place = placeAt(hash, plans, me);
-  screen = place ? place() : run ? new RunScreen(plan, run, { onStatus, runAgain }) : new PlanScreen(plan, nextInput);
+  const onStatus = () => runs.refresh();
+  screen = place ? place() : run ? new RunScreen(plan, run, { me, onStatus, runAgain }) : new PlanScreen(plan, nextInput);
+  runs = listRuns(document.getElementById("runs"), screen.plan, run?.id);
   nextInput = undefined;
   fill(document.getElementById("plans"), plans.map((each) => link(addressOf(each), !place && each === plan, each.name)));
-  await listRuns();
+  if (takesFocus) focusOn(document.querySelector("h1"));
+}
+
+// By the second click of a double-click, another button may be where the first was: Resume for Cancel, say.
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("form > .actions button, #heading button")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 try {
+  addEventListener("click", ignoreSecondClick, { capture: true });
   [me, plans] = await Promise.all([api("/me"), api("/plans")]);
+  if (token) fill(document.getElementById("caller"), me.name, button("Sign out", signOut, ".small"));
   listPlaces(plans);
-  onhashchange = () => route().catch(notify);
-  await route();
+  onhashchange = () => route({ takesFocus: true }).catch(notify);
+  await route({ takesFocus: false });
 } catch (error) {
   notify(error);
 }

@@ -17,3 +17,22 @@ export function titleOf(key, schema) {
   const words = key.replaceAll("_", " ");
   return schema?.title ?? words.charAt(0).toUpperCase() + words.slice(1);
 }
+
+const SUFFIXES = { one: "st", two: "nd", few: "rd", other: "th" };
+const ordinals = new Intl.PluralRules("en", { type: "ordinal" });
+
+// Ids and errors count items from 0, and the page's lists from 1. "2nd" can't be taken for the wrong one.
+export const nth = (index) => `${(index + 1).toLocaleString("en")}${SUFFIXES[ordinals.select(index + 1)]}`;
+
+export function callName(id) {
+  const [, index] = id.match(/\/(\d+)[^/]*$/) ?? [];
+  return index ? `${id}, for the ${nth(Number(index))} item` : id;
+}
+
+export function failure({ type, message }, call) {
+  const reworded = message.replace(/^item (\d+):/, (_, index) => `the ${nth(Number(index))} item:`);
+  return `${type}: ${call?.progress ? reworded : message}`;
+}
+
+export const progressOf = ({ total, done, failed }) =>
+  `${done.toLocaleString("en")} of ${total.toLocaleString("en")} done${failed ? `, ${failed.toLocaleString("en")} failed` : ""}`;
