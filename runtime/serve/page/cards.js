@@ -20,13 +20,6 @@ export class Cards {
   // `onReply()` is called once a reply has been taken. `caption(run)` gives a line to put over a card.
   constructor({ me, onReply, caption, atOnce }) {
     Object.assign(this, { me, onReply, caption, atOnce, most: atOnce });
-    // Scrolling may bring another card's button under the second half of a double click.
-    const ignoreRepeat = (event) => {
-      if (event.detail < 2 || !event.target.closest("button")) return;
-      event.preventDefault();
-      event.stopPropagation();
-    };
-    this.node.addEventListener("click", ignoreRepeat, { capture: true });
   }
 
   get hasSettled() {
