@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.accuracy import calls, distilled, latent, retrieval
+from benchmarks.accuracy import calls, distilled, latent, retrieval, tuning
 from benchmarks.accuracy.asking import Server
 
 TASKS = {
@@ -14,6 +14,8 @@ TASKS = {
     "irrelevance": (calls.irrelevance, 20),
     "distilled": (distilled.coverage, 3080),
     "retrieval": (retrieval.top_three, 3080),
+    "tune-labels": (tuning.labels, 100),
+    "tune-slots": (tuning.slots, 50),
 }
 
 

@@ -42,14 +42,14 @@ class Score:
 
 class Server:
     def __init__(self, url: str, model: str) -> None:
-        self._url, self._model = url, model
+        self.url, self.model = url, model
         self._client = openai.OpenAI(base_url=url, api_key="none", timeout=900)
 
     def ask(self, score: Score, system: str, user: str, schema: dict[str, Any] | None = None) -> str:
         """A plain prompt's reply."""
         shape: dict[str, Any] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
         reply = self._client.chat.completions.create(
-            model=self._model,
+            model=self.model,
             messages=[{"role": "system", "content": system}, {"role": "user", "content": user}],
             temperature=0,
             max_tokens=400,
@@ -63,8 +63,8 @@ class Server:
     ) -> agentrun.Result[Any]:
         """A plan's Result, whether or not it failed."""
         model = {
-            "name": f"openai:{self._model}",
-            "base_url": self._url,
+            "name": f"openai:{self.model}",
+            "base_url": self.url,
             "temperature": 0,
             "max_tokens": most_tokens,
         }

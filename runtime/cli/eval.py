@@ -105,7 +105,7 @@ def eval(
     *plans, rows = paths
     if each or not plans:
         raise PlanError(Problem("the rows must follow the plan", "write `agentrun eval PLAN ROWS`"))
-    _check_flags(rows, input_file, min_accuracy, engine)
+    check_flags("eval", rows, input_file, min_accuracy, engine)
     plans = [str(plan) for plan in without_cases(list(map(Path, plans)))]
     bundles = [load_bundle(Path(plan)) for plan in plans]
     report_warnings([warning for bundle in bundles for warning in bundle.warnings], driving)
@@ -126,8 +126,8 @@ def eval(
             pack_sizes=[limit["batch"] for limit in limits if "batch" in limit],
             limits={key: value for limit in limits for key, value in limit.items() if key != "batch"},
             cache=driving.cache is not False,
-            expect=_by_field(expect, "--expect", "topic=label"),
-            compare=_by_field(compare, "--compare", "total=0.01"),
+            expect=by_field(expect, "--expect", "topic=label"),
+            compare=by_field(compare, "--compare", "total=0.01"),
             judge=judge,
             min_accuracy=min_accuracy,
             is_complete=source.copy is None,
@@ -138,10 +138,10 @@ def eval(
         return carry_out(experiment, driving)
 
 
-def _check_flags(rows: str, input_file: str | None, floor: float | None, engine: str) -> None:
+def check_flags(command: str, rows: str, input_file: str | None, floor: float | None, engine: str) -> None:
     if engine == "temporal":
         raise PlanError(
-            Problem("`agentrun eval` can't run on Temporal", "run it without `--engine temporal`")
+            Problem(f"`agentrun {command}` can't run on Temporal", "run it without `--engine temporal`")
         )
     if rows == input_file == "-":
         raise PlanError(Problem("the rows and --input can't both read standard input", "put one in a file"))
@@ -149,7 +149,7 @@ def _check_flags(rows: str, input_file: str | None, floor: float | None, engine:
         raise PlanError(Problem(f"{floor:g} isn't between 0 and 1", "for 90%, write 0.9", "--min-accuracy"))
 
 
-def _by_field(written: tuple[str, ...], flag: str, example: str) -> dict[str, str]:
+def by_field(written: tuple[str, ...], flag: str, example: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for pair in written:
         field, _, value = (part.strip() for part in pair.partition("="))

@@ -46,6 +46,9 @@ def reopen(prepared: PreparedRun, driving: Driving) -> Callable[[PreparedRun], i
     """Check that the evaluation of a resumed variant can go on. What this gives then finishes it."""
     membership, run = Membership.of(prepared.spec), prepared.spec.id
     definition, limits = membership.definition, read_limits(driving.limit)
+    if membership.is_tuning:
+        hint = "give the same `agentrun tune` command again, and it goes on from where it was"
+        raise PlanError(Problem(f"the run {run} is one step of `agentrun tune`", hint))
     if not definition.is_complete:
         cause = (
             f"the run {run} is part of an evaluation that was given rows or Python objects that aren't stored"

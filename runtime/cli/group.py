@@ -31,6 +31,7 @@ COMMANDS: Final = {
     "plan": ("plan", "Have an agent write a workflow."),
     "test": ("test", "Run the test cases beside plans."),
     "eval": ("eval", "Score plans on rows that have right answers."),
+    "tune": ("tune", "Search for better examples, models and pack sizes."),
     "distill": ("distill", "Train a classifier to answer a latent Tool's easy Calls."),
     "crystallize": ("crystallize", "Start a Python function for a latent Tool, with test cases."),
     "resume": ("resume", "Go on with a stored run."),
@@ -88,7 +89,7 @@ class Commands(click.Group):
 
 def _is_plan_named_as_a_command(args: list[str]) -> bool:
     """Such a file ran before there was a command of its name. A plan is followed by nothing but flags."""
-    is_newer = bool(args) and args[0] in ("cache", "chat", "eval", "models", "sessions")
+    is_newer = bool(args) and args[0] in ("cache", "chat", "eval", "models", "sessions", "tune")
     return is_newer and Path(args[0]).is_file() and (len(args) == 1 or args[1].startswith("-"))
 
 

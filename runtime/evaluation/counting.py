@@ -20,13 +20,12 @@ from agentrun.runtime.evaluation.results import (
     ScoredRow,
     VariantScore,
 )
-from agentrun.runtime.evaluation.statistics import label_scores, mcnemar_p
+from agentrun.runtime.evaluation.statistics import label_scores
 from agentrun.runtime.files.tables.cells import fold
 from agentrun.schemas.values import Json, to_text
 
 _MOST_LABELS: Final = 200
 _MOST_RIGHT_ROWS: Final = 200
-_SIGNIFICANCE: Final = 0.05
 
 
 class FieldCounts:
@@ -115,8 +114,7 @@ class Counts:
         pairs = []
         for first, second in combinations(range(len(names)), 2):
             only = self._only(first, second), self._only(second, first)
-            p_value = mcnemar_p(*only)
-            pairs.append(Pair(names[first], names[second], *only, p_value, p_value >= _SIGNIFICANCE))
+            pairs.append(Pair.tested(names[first], names[second], *only))
         return pairs
 
     def _only(self, right: int, wrong: int) -> int:

@@ -41,6 +41,8 @@ class Membership(Frozen):
     """A digest of all that shapes the variants' results."""
     runs: list[str]
     """The id of each variant's run. Those after the one under way aren't in the store yet."""
+    is_tuning: bool = False
+    """Whether the batch is one step of `agentrun tune`, which alone knows its rows and its plan."""
 
     @classmethod
     def of(cls, spec: RunSpec) -> "Membership":

@@ -1,19 +1,13 @@
 """Running an evaluation's variants one after another, and then scoring them."""
 
-import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from hashlib import blake2b
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Final
 
-import anyio
-
-from agentrun.runtime.batch.tally import stored_tally
 from agentrun.runtime.evaluation.answers import AnswerKey
 from agentrun.runtime.evaluation.comparisons import CompareFunction, Rubric
 from agentrun.runtime.evaluation.counting import Counts
@@ -24,18 +18,16 @@ from agentrun.runtime.evaluation.ledger import unfinished_in
 from agentrun.runtime.evaluation.results import Evaluation
 from agentrun.runtime.evaluation.scoring import Scorer
 from agentrun.runtime.evaluation.source import Source
-from agentrun.runtime.evaluation.trial import Trial, Watch
-from agentrun.runtime.evaluation.variants import Variant, variants_of
+from agentrun.runtime.evaluation.trial import Trial, Watch, open_run
+from agentrun.runtime.evaluation.variants import variants_of
 from agentrun.runtime.files.tables.columns import loosely
-from agentrun.runtime.journal.runs import has_run, new_run_id
+from agentrun.runtime.journal.runs import new_run_id
 from agentrun.runtime.launch.options import Options
-from agentrun.runtime.launch.prepared import PreparedRun, prepare_run
-from agentrun.runtime.launch.resuming import held_run
+from agentrun.runtime.launch.prepared import PreparedRun
 from agentrun.runtime.loading.bundle import PlanBundle
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.values import to_compact_json
 
-_ROWS_AT_ONCE: Final = 256
 _SHAPING_LIMITS: Final = {"batch", "turns", "depth"}
 """The others can change between starts, since they change no result."""
 
@@ -65,13 +57,13 @@ class Experiment:
             PlanColumns(name, bundle.root, rows[index].columns, definition)
             for index, (name, bundle) in enumerate(zip(definition.plans, bundles, strict=True))
         ]
-        self._fields = scored_fields(plans, definition, functions or {})
-        self._withheld = plans[0].withheld.union(*(plan.withheld for plan in plans))
-        self._answers = AnswerKey(source, self._fields, [n for p in plans for n in p.inputs], definition.head)
+        self.fields = scored_fields(plans, definition, functions or {})
+        self.withheld = plans[0].withheld.union(*(plan.withheld for plan in plans))
+        self.answers = AnswerKey(source, self.fields, [n for p in plans for n in p.inputs], definition.head)
         self._check_rows_agree(source)
         self._warn_of_reading_answers(bundles)
         self.judge = None
-        if any(isinstance(field.comparison, Rubric) for field in self._fields):
+        if any(isinstance(field.comparison, Rubric) for field in self.fields):
             self.judge = judge_for(self.variants[0], definition.judge, definition.default_model)
         elif definition.judge:
             hint = "give a field one, as in `--compare 'reply=rubric:It is polite'`"
@@ -95,8 +87,8 @@ class Experiment:
                 if resumed and resumed.spec.id == run:
                     prepared = resumed
                 else:
-                    prepared = self._prepare(variant, run, membership, out, stack)
-                trial = Trial(variant, prepared, self._withheld, stack.enter_context(TemporaryFile()))
+                    prepared = open_run(variant, run, membership, out, stack)
+                trial = Trial(variant, prepared, self.withheld, stack.enter_context(TemporaryFile()))
                 self.trials.append(trial)
                 await watch(trial, trial.run())
                 if trial.is_stopped:
@@ -107,41 +99,13 @@ class Experiment:
             unfinished.pop(self.key, None)
             return evaluation
 
-    def _prepare(
-        self, variant: Variant, run: str, membership: Membership, out: Path | None, stack: ExitStack
-    ) -> PreparedRun:
-        """Start a variant's run, or go on with it if it is in the store."""
-        store, member = self._options.store, {"evaluation": membership.model_dump(exclude_defaults=True)}
-        changes = {"id": run, "out": out and str(out.absolute())}
-        if store is None or not has_run(Path(store), run):
-            spec = variant.spec.changed(**changes, batch=(variant.spec.batch or {}) | member)
-            return stack.enter_context(prepare_run(variant.bundle, spec, variant.options))
-        held = stack.enter_context(held_run(store, run))
-        batch = (held.spec.batch or {}) | member
-        held = replace(held, spec=held.spec.changed(**changes, batch=batch, limits=variant.spec.limits))
-        tally = stored_tally(held.journal)
-        # A variant that reached its last row keeps its failures. A second try would give it an advantage.
-        keeps_failures = (lambda journal: None) if tally.ended == tally.total else None
-        return held.resume(variant.options, variant.bundle, keeps_failures)
-
     async def _score(self) -> Evaluation:
         judge = Judge(self.judge, self.trials[0].ledger) if self.judge else None
-        scorer = Scorer(self._fields, [variant.plan for variant in self.variants], judge)
-        counts = Counts(self._fields, len(self.variants))
-        rows = zip(self._answers, *(trial.outcomes() for trial in self.trials), strict=True)
-        try:
-            while chunk := list(islice(rows, _ROWS_AT_ONCE)):
-                scoring = (scorer.score(example, outcomes) for example, *outcomes in chunk)
-                # One row's fault cancels no other, since their verdicts are being paid for.
-                scored = await asyncio.gather(*scoring, return_exceptions=True)
-                for (example, *_), row in zip(chunk, scored, strict=True):
-                    if isinstance(row, BaseException):
-                        raise row
-                    counts.add(example, row)
-        finally:
-            if judge:
-                with anyio.CancelScope(shield=True):
-                    await judge.aclose()
+        scorer = Scorer(self.fields, [variant.plan for variant in self.variants], judge)
+        counts = Counts(self.fields, len(self.variants))
+        rows = zip(self.answers, *(trial.outcomes() for trial in self.trials), strict=True)
+        async for example, row in scorer.score_all(rows):
+            counts.add(example, row)
         scores = [
             counts.score(index, trial.identity(self.definition.plans[trial.variant.plan]), trial.costs())
             for index, trial in enumerate(self.trials)
@@ -158,7 +122,7 @@ class Experiment:
 
     def _check_rows_agree(self, source: Source) -> None:
         """Results and answers are matched by row number, and which lines are rows depends on the schema."""
-        ours = self._answers.rows
+        ours = self.answers.rows
         for theirs in (variant.rows for variant in self.variants):
             if (theirs.total, theirs.columns) != (ours.total, ours.columns):
                 cause = "the inputs and the right answers aren't in the same rows of one table"
@@ -171,7 +135,7 @@ class Experiment:
             references = [found for call in program.calls for found in call.references()]
             references += program.returns.references() if program.returns else []
             read = {each.path[1] for _, each, _ in references if each.path[0] == "input" and each.path[1:]}
-            for key in sorted(key for key in read if loosely(key) in self._withheld):
+            for key in sorted(key for key in read if loosely(key) in self.withheld):
                 log.warning(
                     "%s reads †input.%s, but isn't given that column, which holds right answers. "
                     "If it is input, name it in the plan's `input`",
@@ -190,5 +154,5 @@ class Experiment:
             ]
             for variant in self.variants
         ]
-        text = to_compact_json([shaping, self.definition.head, sorted(self._withheld)])
+        text = to_compact_json([shaping, self.definition.head, sorted(self.withheld)])
         return blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()

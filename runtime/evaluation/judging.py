@@ -1,9 +1,9 @@
 """Having a model score the fields that have a rubric."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import blake2b
-from typing import cast
+from typing import TypeAlias, cast
 
 from agentrun.runtime.cases.judge import Judgement, judge
 from agentrun.runtime.evaluation.ledger import Ledger
@@ -14,9 +14,13 @@ from agentrun.runtime.launch.listeners import Trace
 from agentrun.runtime.launch.options import ModelChoice, Options
 from agentrun.runtime.launch.prepared import PreparedRun, check_can_start
 from agentrun.runtime.models.budget import Budget
+from agentrun.runtime.models.choice import Models
 from agentrun.runtime.models.gateway import Gateway
 from agentrun.schemas.errors import Fatal, PlanError
+from agentrun.schemas.events import Event
 from agentrun.schemas.values import Json, JsonObject
+
+GatewayMaker: TypeAlias = Callable[[Models, Budget, Callable[[Event], object]], Gateway]
 
 
 def judge_for(first: Variant, choice: ModelChoice | None, default: str | None) -> PreparedRun:
@@ -40,12 +44,20 @@ def judge_for(first: Variant, choice: ModelChoice | None, default: str | None) -
 class Judge:
     """The one judge of all variants. Its verdicts are kept in the first one's journal, as rewards of its rows."""
 
-    def __init__(self, prepared: PreparedRun, ledger: Ledger) -> None:
+    def __init__(
+        self,
+        prepared: PreparedRun,
+        ledger: Ledger,
+        make_gateway: GatewayMaker = Gateway,
+        parts: Mapping[int, int] | None = None,
+    ) -> None:
+        """`parts` has each row's number in the journal, if the batch has only some of the rows."""
+        self._parts = parts or {}
         self._program, self._ledger, self._models = prepared.bundle.root, ledger, prepared.models()
         self._settings = self._models.settings_for(None)
         budget = Budget(prepared.spec.limits_for(self._program), ledger.judging)
         trace = Trace(prepared.spec.trace) if prepared.spec.trace else lambda event: None
-        self._gateway = Gateway(self._models, budget, trace)
+        self._gateway = make_gateway(self._models, budget, trace)
 
     @property
     def usage(self) -> JudgeUsage:
@@ -70,7 +82,7 @@ class Judge:
                 self._ledger.judging = self._gateway.budget.usage
         if journal := self._ledger.journal:
             reward = {"value": verdict.score, "by": "model", "model": verdict.model, "reason": verdict.reason}
-            journal.append(row, REWARD, key, cast(Reward, reward))
+            journal.append(self._parts.get(row, row), REWARD, key, cast(Reward, reward))
             await journal.flush()
         return verdict
 
@@ -78,7 +90,8 @@ class Judge:
         await self._models.aclose()
 
     def _verdicts(self, row: int, key: str) -> Iterator[Judgement]:
-        for entry in self._ledger.journal.all(REWARD, row) if self._ledger.journal else ():
+        part = self._parts.get(row, row)
+        for entry in self._ledger.journal.all(REWARD, part) if self._ledger.journal else ():
             if entry.key == key:
                 stored = cast(JsonObject, entry.data)
                 yield Judgement(stored["value"], stored["reason"], stored["model"])

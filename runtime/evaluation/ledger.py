@@ -15,6 +15,7 @@ from agentrun.schemas.values import Json
 
 _OWNER: Final = "agentrun eval"
 """In the place of an Act's type, under which notes and stored data are kept."""
+_CALL: Final = "call "
 
 
 class Ledger:
@@ -42,6 +43,14 @@ class Ledger:
     def judging(self, usage: Usage) -> None:
         self._note("judging", usage.model_dump(exclude_defaults=True))
 
+    @property
+    def calls(self) -> dict[str, Json]:
+        """What `note_call` was given, by Call."""
+        return {name.removeprefix(_CALL): v for name, v in self._notes.items() if name.startswith(_CALL)}
+
+    def note_call(self, id: str, facts: Json) -> None:
+        self._note(_CALL + id, facts)
+
     def _note(self, name: str, value: Json) -> None:
         self._notes[name] = value
         if self.journal:
@@ -50,12 +59,12 @@ class Ledger:
 
 
 @contextmanager
-def unfinished_in(store: FilePath | None) -> Iterator[ActStore]:
-    """The runs of each evaluation that hasn't given its scores, by its key."""
+def unfinished_in(store: FilePath | None, owner: str = _OWNER) -> Iterator[ActStore]:
+    """The runs of each evaluation that hasn't given its scores, by its key. Another `owner` has a table apart."""
     if store is None:
-        yield ActStore(_OWNER)
+        yield ActStore(owner)
         return
     with refusing_bad_store():
         opened = Store(store)
-    with opened, closing(ActStore(_OWNER, opened)) as unfinished:
+    with opened, closing(ActStore(owner, opened)) as unfinished:
         yield unfinished

@@ -64,7 +64,7 @@ def _output_schema(program: Program) -> Json:
     """The plan's `output`, or else the schema of what `return` reads. With no `return`, that is the state."""
     if program.output is not None or program.is_agent:
         return {"type": "string"} if program.output is None else program.output
-    returns, graph = program.returns or _whole_state(program), written_graph(program)
+    returns, graph = returned_by(program), written_graph(program)
     graph.close()
     node = graph.observe(PlannedCall(returns.value, False, params=returns))
     sources, holes = Sources(graph, program, (), input_is_known=False), dict(returns.holes)
@@ -100,7 +100,10 @@ def _of_constant(value: Json) -> Json:
     return True if value is MISSING else {"type": "number" if kind == "integer" else kind}
 
 
-def _whole_state(program: Program) -> Template:
+def returned_by(program: Program) -> Template:
+    """What a workflow gives: its `return`, or else its whole state."""
+    if program.returns:
+        return program.returns
     written = [path for call in program.calls for path in call.destination.paths if path[0] == "state"]
     if ("state",) in written or program.has_loop:
         return Template(None, (((), Reference(("state",))),))

@@ -5,12 +5,13 @@ from typing import Any, Final
 
 from pydantic_core import to_jsonable_python
 
-from agentrun.runtime.evaluation.statistics import LabelScore, wilson_interval
+from agentrun.runtime.evaluation.statistics import LabelScore, mcnemar_p, wilson_interval
 from agentrun.schemas.settings import Usage
 from agentrun.schemas.values import JsonObject
 
 NO_ANSWER: Final = "(no answer)"
 """In a confusion table, what a row got if it failed or lacks the field."""
+_SIGNIFICANCE: Final = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +93,11 @@ class Pair:
     only_second: int
     p_value: float
     could_be_chance: bool
+
+    @classmethod
+    def tested(cls, first: str, second: str, only_first: int, only_second: int) -> "Pair":
+        p_value = mcnemar_p(only_first, only_second)
+        return cls(first, second, only_first, only_second, p_value, p_value >= _SIGNIFICANCE)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,12 @@
 """Comparing the variants' results with the right answers."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
-from typing import Final
+from itertools import islice
+from typing import Any, Final
+
+import anyio
 
 from agentrun.runtime.cases.judge import PASSING_SCORE, Judgement
 from agentrun.runtime.evaluation.answers import Example
@@ -16,6 +20,7 @@ from agentrun.schemas.errors import Fatal, Mistake
 from agentrun.schemas.values import MISSING, Json, clip, clone, to_text, type_of, value_at
 
 _LONGEST_INPUT: Final = 1000
+_ROWS_AT_ONCE: Final = 256
 
 
 class Scorer:
@@ -25,7 +30,23 @@ class Scorer:
         """`plans` has the place of each variant's plan."""
         self._fields, self._plans, self._judge = fields, plans, judge
 
-    async def score(self, example: Example, outcomes: Sequence[RowOutcome]) -> ScoredRow:
+    async def score_all(self, rows: Iterator[tuple[Any, ...]]) -> AsyncIterator[tuple[Example, ScoredRow]]:
+        """Each of `rows` is an Example, and then each variant's outcome. The judge is closed at the end."""
+        try:
+            while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+                scoring = (self._score(example, outcomes) for example, *outcomes in chunk)
+                # One row's fault cancels no other, since their verdicts are being paid for.
+                scored = await asyncio.gather(*scoring, return_exceptions=True)
+                for (example, *_), row in zip(chunk, scored, strict=True):
+                    if isinstance(row, BaseException):
+                        raise row
+                    yield example, row
+        finally:
+            if self._judge:
+                with anyio.CancelScope(shield=True):
+                    await self._judge.aclose()
+
+    async def _score(self, example: Example, outcomes: Sequence[RowOutcome]) -> ScoredRow:
         # Variants that give the same answer share a verdict, so a judge's whims can't set them apart.
         verdicts: dict[tuple[str, str], Judgement] = {}
         answers = [

@@ -39,7 +39,7 @@ class Variant:
     @property
     def models(self) -> list[ModelSettings]:
         """Those that it may ask."""
-        return list(dict.fromkeys(map(self.unstarted.models().settings_for, self.bundle.models_named)))
+        return list(dict.fromkeys(map(self.unstarted.models().settings_for, self.unstarted.models_named)))
 
     @property
     def is_priced(self) -> bool:
@@ -67,7 +67,7 @@ def variants_of(
             own = replace(options, model=model, limits=limits, cache=definition.cache)
             own_spec = own.applied_to(batch_spec(bundle, spec, own, batching), bundle)
             variant = Variant("", plan, bundle, own_spec, own, rows)
-            _check(variant)
+            check_variant(variant)
             name = unused(_name_of(variant, definition), [other.name for other in variants])
             variants.append(replace(variant, name=name))
     return variants
@@ -90,7 +90,8 @@ def _first_spec(definition: Definition, bundle: PlanBundle, input: Json) -> RunS
     return spec
 
 
-def _check(variant: Variant) -> None:
+def check_variant(variant: Variant) -> None:
+    """Raises PlanError if it couldn't start."""
     if not variant.spec.has_deps:
         check_needs_no_deps(variant.bundle)
     check_can_start(variant.unstarted)

@@ -39,7 +39,7 @@ def variants_table(evaluation: Evaluation) -> Table:
             f" + {variant.cache_hits:,} cached" if variant.cache_hits else ""
         )
         costs = [requests, f"{variant.tokens:,}", dollars(variant.cost), f"{variant.seconds:,.1f} s"]
-        table.append([variant.name, *_score_cells(variant), f"{variant.failed:,}", *costs])
+        table.append([variant.name, *score_cells(variant), f"{variant.failed:,}", *costs])
     return table
 
 
@@ -49,7 +49,7 @@ def fields_table(evaluation: Evaluation) -> Table:
         for variant in evaluation.variants:
             field = variant.fields[name]
             f1 = "" if field.macro_f1 is None else f"{field.macro_f1:.2f}"
-            table.append([name, variant.name, *_score_cells(field), f1, field.compared])
+            table.append([name, variant.name, *score_cells(field), f1, field.compared])
     return table
 
 
@@ -103,7 +103,7 @@ def labelled(evaluation: Evaluation) -> Iterator[tuple[str, VariantScore, FieldS
         )
 
 
-def _score_cells(score: Score) -> list[str]:
+def score_cells(score: Score) -> list[str]:
     accuracy = percent(score.accuracy) + "*" * score.by_model
     return [accuracy, " to ".join(map(percent, score.interval)), f"{score.right:,} of {score.rows:,}"]
 
