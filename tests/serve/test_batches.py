@@ -199,6 +199,17 @@ def test_a_waiting_batch_is_cancelled_and_resumed(desk):
     assert batch["waiting"] and batch["usage"]["requests"] == 1
 
 
+def test_an_agent_takes_several_rows_in_one_loop(shell):
+    turns = [{"output": {"1": "one", "3": "three"}}]
+    shell.write(
+        {"agent.yaml": "{input: {properties: {n: integer}}, output: string}", "loop.yaml": {"turns": turns}}
+    )
+    with serving(shell, "agent.yaml", script="loop.yaml") as site:
+        batch = site.rest(send(site, "agent", rows=[{"n": 1}, {"n": "x"}, {"n": 3}]))
+        assert [row["output"] for row in rows(site, batch)] == ["one", None, "three"], batch
+        assert batch["usage"]["requests"] == 1
+
+
 def test_batches_are_bounded_and_outlive_a_kill(shell):
     shell.write(PLANS)
     sent = [{"until": "."}, {"until": "open"}]

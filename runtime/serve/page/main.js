@@ -1,6 +1,7 @@
 // The page's start, and which screen the address stands for.
 
 import { api } from "./api.js";
+import { BatchScreen } from "./batch.js";
 import { button, fill, focusOn, link, notify } from "./dom.js";
 import { listPlaces, placeAt } from "./places.js";
 import { RunScreen } from "./run-screen.js";
@@ -27,7 +28,7 @@ async function route({ takesFocus }) {
   if (run !== undefined) notify(null);
   const place = placeAt(hash, plans, me);
   const onStatus = () => runs.refresh();
-  screen = place ? place() : run ? new RunScreen(plan, run, { me, onStatus, runAgain }) : new PlanScreen(plan, nextInput);
+  screen = place ? place() : run ? new (run.rows ? BatchScreen : RunScreen)(plan, run, { me, onStatus, runAgain }) : new PlanScreen(plan, nextInput);
   runs = listRuns(document.getElementById("runs"), screen.plan, run?.id);
   nextInput = undefined;
   fill(document.getElementById("plans"), plans.map((each) => link(addressOf(each), !place && each === plan, each.name)));

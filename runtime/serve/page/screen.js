@@ -6,6 +6,7 @@ import { card, el, fill } from "./dom.js";
 import { keep } from "./drafts.js";
 import { form } from "./form.js";
 import { Graph } from "./graph.js";
+import { upload } from "./upload.js";
 
 const byId = (id) => document.getElementById(id);
 
@@ -65,7 +66,7 @@ export class PlanScreen extends Screen {
     };
     const draft = `plan ${plan.name}`;
     if (input) keep(draft, { start: input });
-    this.show(this.detail, card("Input", form(plan.input_schema, undefined, { name: "Values", label: "Run", submit, draft })));
+    this.show(this.detail, card("Input", form(plan.input_schema, undefined, { name: "Values", label: "Run", submit, draft })), upload(plan));
     this.items = new Map([...plan.calls, ...plan.turns].map((item) => [item.id, item]));
     this.graph.arrange(plan.graph);
     this.paint();
