@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+from collections import deque
 from contextlib import contextmanager
 
 import pytest
@@ -54,6 +55,13 @@ class Host:
         descriptor, env = self._listener.fileno(), os.environ | {"ANTHROPIC_API_KEY": "key"}
         words = [sys.executable, "host.py", str(descriptor)]
         self._process = subprocess.Popen(words, cwd=self.shell.folder, env=env, pass_fds=[descriptor])
+
+    def run_agent(self, page, *replies):
+        """Returns once the model has been asked. The first time, the SDK is slow to import."""
+        asked, (first, *rest) = threading.Event(), replies
+        self.provider.replies = deque([lambda _: asked.set() or first, *rest])
+        click(page, "Run")
+        assert asked.wait(120)
 
     def stop(self):
         if self._process:
@@ -157,9 +165,8 @@ def test_each_shows_its_items_and_its_progress_and_counts_as_the_input_does(page
 
 def test_votes_and_thinking_show_while_a_call_waits_and_after_it(browser, host):
     refund = {"_tool": "refund", "amount": 5, "reason": "late", "account": "main"}
-    host.provider.replies += [Reply(advised(calls=[refund]), thinking="Best to pay."), Reply()]
     with visiting(browser, host) as page:
-        click(page, "Run")
+        host.run_agent(page, Reply(advised(calls=[refund]), thinking="Best to pay."), Reply())
         expect_status(page, "waiting")
         page.reload()
         turn(page, 1).click()
@@ -174,9 +181,8 @@ def test_votes_and_thinking_show_while_a_call_waits_and_after_it(browser, host):
 
 def test_an_answer_shows_as_it_streams(browser, host):
     answer, rest = {"output": "It is **paid** in full. Goodbye."}, threading.Event()
-    host.provider.replies.append(Reply(answer, hold=rest, hold_at="Goodbye"))
     with visiting(browser, host, f"?token={TOKEN}#plan/talk") as page:
-        click(page, "Run")
+        host.run_agent(page, Reply(answer, hold=rest, hold_at="Goodbye"))
         expect(region(page, "Answer so far").locator("strong")).to_have_text("paid")
         rest.set()
         expect(region(page, "Result")).to_contain_text("Goodbye.")
@@ -185,9 +191,8 @@ def test_an_answer_shows_as_it_streams(browser, host):
 
 def test_a_turn_that_was_set_aside_or_refused_or_failed_says_so(browser, host):
     hasty = advised(calls=[{"_tool": "fail", "message": "no"}], output="Done.")
-    host.provider.replies += [Reply(hasty), Reply("not JSON"), Failure(400, "No such model.")]
     with visiting(browser, host) as page:
-        click(page, "Run")
+        host.run_agent(page, Reply(hasty), Reply("not JSON"), Failure(400, "No such model."))
         expect_status(page, "failed")
         page.reload()
         for number, status, why in [
