@@ -79,11 +79,13 @@ class Validator:
         """What is wrong with a value, leaving aside the places whose content isn't known yet."""
         if self.accepts(value):
             return []
-        places = set(unknown)
+        places = {
+            tuple(map(str, place)) for place in unknown
+        }  # An error's path has a key like "1" as a number.
         around = {place[:length] for place in places for length in range(len(place))}
 
         def is_decided(error: jsonschema_rs.ValidationError) -> bool:
-            at = tuple(error.instance_path)
+            at = tuple(map(str, error.instance_path))
             return at not in places and not (at in around and error.kind.name in _WHOLE_VALUE)
 
         errors = islice(filter(is_decided, self._compiled.iter_errors(value)), _MOST_MISTAKES)

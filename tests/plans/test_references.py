@@ -217,3 +217,9 @@ def test_the_environment_is_read_as_text(bench, monkeypatch):
 def test_a_filter_takes_bare_literals(bench, test, ids):
     rows = [{"id": 1, "paid": True}, {"id": 2, "paid": False}, {"id": 3, "note": "< 1"}]
     assert bench.output({"return": f"†input.rows[?{test}].id"}, {"rows": rows}) == ids
+
+
+def test_a_parameter_named_with_digits_takes_a_reference(bench):
+    call = {"_tool": "year", "2026": "†input.n", "_outputPath": "†state.a"}
+    plan = {"tools": {"year": {"properties": {"2026": "integer"}}}, "plan": [call], "return": "†state.a"}
+    assert bench.output(plan, {"n": 3}, latent=[{"2026": 3, "_output": "three"}]) == "three"
