@@ -55,6 +55,10 @@ def heading(message: Data, path: DataPath) -> str:
     return f"{owner}†{spell(path)} {verb}"
 
 
+def is_data_url(text: str) -> bool:
+    return bool((match := _DATA_URL.match(text)) and (match[1] or " " not in match[0]))
+
+
 def attach(value: Json, schema: Json, request: Request) -> tuple[Json, Request]:
     """Put a label in the place of each file in a value, and send the file beside the text."""
     if not isinstance(value, str | list | dict) or '"data:' not in to_compact_json(value):

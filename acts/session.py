@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Final
 
+from agentrun.acts.data import is_data_url
 from agentrun.acts.loop import carried
+from agentrun.acts.output import Write
 from agentrun.schemas.definitions import definitions_of
 from agentrun.schemas.result import CallRecord
 from agentrun.schemas.session import SAID, Conversation
 from agentrun.schemas.shapes import schema_at, types_of
-from agentrun.schemas.values import MISSING, Json, JsonObject, clip, equal, to_json
+from agentrun.schemas.values import MISSING, DataPath, Json, JsonObject, clip, equal, to_json
 
 MESSAGE: Final = "message"
 _MOST_UNFINISHED: Final = 40
@@ -27,7 +29,7 @@ def message_field(schema: JsonObject | None, besides: Collection[str] = ()) -> s
 def split(input: JsonObject, field: str | None) -> tuple[str, JsonObject]:
     """The message, if there is one, and the other fields."""
     text = input.get(field or "")
-    if not isinstance(text, str) or not text.strip() or text.startswith("data:"):
+    if not isinstance(text, str) or not text.strip() or is_data_url(text):
         return "", input
     return text, {name: value for name, value in input.items() if name != field}
 
@@ -76,23 +78,52 @@ def unfinished(status: str, records: Sequence[CallRecord], *, with_done: bool = 
 
 
 def with_late_outcome(
-    now: Conversation, about: str, told: Sequence[JsonObject], before: Json, after: Json
+    now: Conversation, about: str, told: Sequence[JsonObject], state: JsonObject
 ) -> Conversation:
-    """A session that has gone on meanwhile gains what an earlier run has since been `told`.
-
-    Of the state, it takes only the keys that the run has changed, from `before` to `after`.
-    """
+    """A session that has gone on meanwhile gains what an earlier run has since been `told`, and a new `state`."""
     heading = {
         "type": "text",
         "text": f"(Since then, work went on with the earlier message: {clip(about, _LONGEST_QUOTE)})",
     }
     # The ids of its Calls may be another's by now, so their results are only recalled as text.
-    messages = [message | {"_turn": now.turn + 1} for message in [heading, *carried(None, told)]]
-    changed = {key: value for key, value in after.items() if not equal(value, before.get(key, MISSING))}
-    return replace(
-        now,
-        history=[*now.history, *messages],
-        turn=now.turn + 1,
-        state=now.state | changed,
-        opening=None if changed else now.opening,
-    )
+    messages = [heading, *carried(None, told), *_changes(now.state, state)]
+    history = [*now.history, *(message | {"_turn": now.turn + 1} for message in messages)]
+    return replace(now, history=history, turn=now.turn + 1, state=state)
+
+
+def _changes(old: JsonObject, new: JsonObject) -> list[JsonObject]:
+    """Messages that lead from one state to the other."""
+    changed = [([key], value) for key, value in new.items() if not equal(value, old.get(key, MISSING))]
+    return [
+        {"type": "state", "kind": "state", "data": value, "_path": path, "_outputMethod": "set"}
+        for path, value in ([([], new)] if old.keys() - new.keys() else changed)
+    ]
+
+
+def rebased(now: JsonObject, before: JsonObject, after: JsonObject, writes: Sequence[Write]) -> JsonObject:
+    """The state `now`, with what a run's `writes` have changed from `before` to `after`."""
+    replaced = {write.path for write in writes if write.method == "set"}
+    replaced |= {(*write.path, key) for write in writes if write.method == "assign" for key in write.value}
+    extended = {write.path for write in writes if write.method in ("push", "concat")}
+
+    def joined(now: Json, before: Json, after: Json, path: DataPath) -> Json:
+        if equal(before, after):
+            return now
+        if path in replaced or type(now) is not type(after) or not isinstance(after, dict | list | str):
+            return after
+        before = before if type(before) is type(after) else type(after)()
+        if isinstance(after, dict):
+            parts = {
+                key: joined(
+                    now.get(key, MISSING), before.get(key, MISSING), after.get(key, MISSING), (*path, key)
+                )
+                for key in now | after
+            }
+            return {key: part for key, part in parts.items() if part is not MISSING}
+        if path in extended and after[: len(before)] == before:
+            return now + after[len(before) :]
+        if path in extended and now[: len(before)] == before:  # A Call was redone.
+            return after + now[len(before) :]
+        return after
+
+    return dict(joined(now, before, after, ("state",)))

@@ -26,6 +26,8 @@ class Conversation:
     asked: list[tuple[int, str]] = field(default_factory=list)
     counted: list[int] | None = None
     meta: JsonObject | None = None
+    partition: dict[str, str] = field(default_factory=dict)
+    """Whose it is, as in a run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,7 @@ class Exchange:
     status: str
     """As in a Result, or `running`."""
     output: Any = None
+    """As it was streamed, so with any secret masked."""
 
 
 @dataclass(frozen=True, slots=True)

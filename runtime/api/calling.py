@@ -5,6 +5,7 @@ import contextvars
 from collections.abc import Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Final, TypedDict, TypeVar
 
@@ -55,6 +56,9 @@ async def result_of(prepared: PreparedRun) -> Result[Any]:
     result = replace(
         result, output=clone(result.output), state=clone(result.state)
     )  # They may be the plan's own.
+    if prepared.spec.session is not None:  # Its history holds the very values that these do.
+        calls, solutions, waiting = deepcopy((result.calls, result.solutions, result.waiting))
+        result = replace(result, calls=calls, solutions=solutions, waiting=waiting)
     if result.status == "failed":
         raise RunFailed(result)
     if result.status != "done" or (program := prepared.bundle.root).output_type is None:

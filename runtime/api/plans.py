@@ -70,9 +70,8 @@ class Plan(Generic[Output]):
         """The one that was used last comes first. With no `store`, those in memory, as for `run`."""
         if store is not None:
             return stored.stored_sessions(store, self.name)
-        return sorted(
-            (log.info for log in sessions_in_memory(self._bundle).values()), key=lambda info: -info.updated
-        )
+        logs = list(sessions_in_memory(self._bundle).values())  # Another thread may be adding one.
+        return sorted((log.info for log in logs), key=lambda info: -info.updated)
 
     def history(self, session: str, *, store: FilePath | None = None) -> list[Exchange]:
         """A session's messages, each with what came of it."""

@@ -42,11 +42,7 @@ class AnswerView:
 
     def print(self, output: Json) -> None:
         """Print the whole output. Its texts are those that were streamed, masked in the same way."""
-        streams.print_rendered(answer_lines(without_secrets(output, self._bundle)))
-
-
-def without_secrets(value: Json, bundle: PlanBundle) -> Json:
-    return masked(value, {name for program in bundle.programs.values() for name in program.secret_names})
+        streams.print_rendered(answer_lines(masked(output, self._bundle.secret_names)))
 
 
 def is_rendered(driving: Driving) -> bool:

@@ -3,16 +3,16 @@
 import secrets
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Final
 
 import click
 
 from agentrun.runtime.cli import formatting, streams
-from agentrun.runtime.cli.answer_view import without_secrets
 from agentrun.runtime.cli.chat_input import ChatInput, piped_messages
 from agentrun.runtime.cli.drive import watched_result
 from agentrun.runtime.cli.flags import FILE, Driving, driving_flags, input_flag
@@ -33,6 +33,7 @@ from agentrun.runtime.launch.prepared import (
     new_spec,
     prepare_run,
 )
+from agentrun.runtime.launch.resuming import held_run
 from agentrun.runtime.launch.stored import stored_exchanges
 from agentrun.runtime.loading.bundle import PlanBundle, load_bundle
 from agentrun.runtime.support.shells import shell_word
@@ -98,7 +99,7 @@ class _Chat:
     def from_pipe(self) -> int:
         statuses = set()
         for text in piped_messages():
-            statuses.add(status := self._answer(text))
+            statuses.add(status := self._answer(self._sent(text)))
             if status == "interrupted":
                 break
         return next((EXIT_STATUS[s] for s in ("interrupted", "failed", "waiting") if s in statuses), 0)
@@ -118,9 +119,11 @@ class _Chat:
 
         said = (exchange.input.get(self.input.field) for exchange in earlier)
         with line_editor(text for text in said if isinstance(text, str)) as editor:
-            for text in editor.messages():
+            # With --yes, coming back would approve what a person has chosen to leave.
+            waiting = [each.run for each in earlier if each.status == "waiting" and not self.driving.yes]
+            for run in chain(map(self._taken_up, waiting), map(self._sent, editor.messages())):
                 with suppress(KeyboardInterrupt), without_echo() as restore_echo:
-                    self._answer(text, editor.reply, on_signal)
+                    self._answer(run, editor.reply, on_signal)
                 if signals - {signal.SIGINT}:
                     return EXIT_STATUS["interrupted"]
                 streams.tell("")
@@ -131,21 +134,35 @@ class _Chat:
         kept = f"session {harmless(self.name)}" if store else "not stored"
         lines = [title + paint(f" · {kept} · Ctrl-C stops an answer, Ctrl-D leaves", "dim"), ""]
         if store and earlier:
-            shown = [replace(each, output=without_secrets(each.output, self.bundle)) for each in earlier]
-            lines += [*transcript(shown, store, self.input.field, _RECALLED), ""]
+            lines += [*transcript(earlier, store, self.input.field, _RECALLED), ""]
         streams.tell_rendered(lines)
 
     def _spec(self, text: str) -> RunSpec:
         spec = in_session(new_spec(self.bundle, self.input.with_message(text)), self.bundle, self.name)
         return spec.changed(message_field=self.input.field)
 
+    @contextmanager
+    def _sent(self, text: str) -> Iterator[PreparedRun]:
+        check_input(self.bundle, spec := self._spec(text))
+        with prepare_run(self.bundle, spec, self.driving.options()) as prepared:
+            yield prepared
+
+    @contextmanager
+    def _taken_up(self, run: str) -> Iterator[PreparedRun]:
+        """A run that was left waiting, which asks its questions again and retries no failure."""
+        assert self.driving.store
+        with held_run(self.driving.store, run) as held:
+            yield held.resume(self.driving.options(), self.bundle, give_answers=lambda journal: None)
+
     def _answer(
-        self, text: str, read_line: ReadLine | None = None, on_signal: Callable[[int], None] | None = None
+        self,
+        run: AbstractContextManager[PreparedRun],
+        read_line: ReadLine | None = None,
+        on_signal: Callable[[int], None] | None = None,
     ) -> str:
-        """Run the plan on one message, show what comes of it, and give the run's status."""
+        """Carry out one message's run, show what comes of it, and give its status."""
         try:
-            check_input(self.bundle, spec := self._spec(text))
-            with prepare_run(self.bundle, spec, self.driving.options()) as prepared:
+            with run as prepared:
                 self.has_begun = True
                 display = Display(prepared, self.driving, is_chat=True, read_line=read_line)
                 result = watched_result(prepared, display, on_signal)

@@ -185,7 +185,7 @@ def forget(space: str, ids: tuple[str, ...], every: bool, pairs: Sequence[str], 
         )
     if done.shared:
         _warn(
-            f"another user's record has the text of {some_of(done.shared)} too, so stored runs may still hold it",
+            f"another user's record or run has the text of {some_of(done.shared)} too, so copies may remain",
             "`agentrun prune RUN` deletes a run",
         )
     streams.tell_problems(done.remains)

@@ -224,10 +224,12 @@ class _Planner:
                 yield from self._in_place(act)
             for message in (messages := list(group)):
                 yield from self._in_full(message)
-            called = {entry["tool"] for m in messages if isinstance(m, PlanMessage) for entry in m.progress}
+            plans = [message for message in messages if isinstance(message, PlanMessage)]
+            called = {entry["tool"] for plan in plans for entry in plan.progress}
             untried = self.program.offered.keys() - tried
             tried |= called
-            if self.is_short and called and turn > 0:
+            # Only after the model's own Calls. A session's written ones share their turn with its next reply.
+            if self.is_short and called and turn > 0 and any(plan.is_brief for plan in plans):
                 text = next_step(has_more_to_try=bool(untried & called and untried - called))
                 yield Text(text=text, name=NEXT_STEP_NAME, turn=turn)
 

@@ -26,7 +26,7 @@ Inside, the states are written as coroutines. They await only a `Signal`, and `M
 - A `Lifecycle` takes one Call through its conditions, items and rounds, and checks its writes. Each single use
   of the Tool is an `Invocation`: validated, shown to the Acts, approved, and then carried out.
 - The `Loop` takes turns. A turn's Calls join a new Graph as they stream in, and their results and errors become
-  the history that the next turn is shown.
+  the `History` that the next turn is shown.
 
 `check.py` builds the same Graph without running it, to find a plan's mistakes from schemas alone.
 """

@@ -10,16 +10,17 @@ from agentrun.acts.meta import next_meta
 from agentrun.acts.output import Write
 from agentrun.acts.review import proposal
 from agentrun.acts.state import StateBuffer
-from agentrun.runtime.core.effects import HistoryMessage, Stall, TakeTurn, TurnHook
+from agentrun.runtime.core.effects import Stall, TakeTurn, TurnHook
 from agentrun.runtime.core.final_output import FinalOutput
 from agentrun.runtime.core.graph import Node
+from agentrun.runtime.core.history import History, report
 from agentrun.runtime.core.instructions import instructions_of_loop
 from agentrun.runtime.core.program import Instance
 from agentrun.runtime.core.starting_data import data_messages
 from agentrun.runtime.core.turn import TurnExecution
 from agentrun.schemas.events import TurnEnded, TurnStarted
 from agentrun.schemas.outcome import Failure
-from agentrun.schemas.session import SAID, Conversation
+from agentrun.schemas.session import Conversation
 from agentrun.schemas.values import Json, JsonObject, equal
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Loop:
-    """An agent's turns, and the history that the model is shown between them."""
+    """An agent's turns."""
 
     def __init__(self, frame: "Frame", opening: dict[Instance, JsonObject], written: Sequence[Node]) -> None:
         spec, is_root = frame.run.spec, frame.parent is None
@@ -35,10 +36,7 @@ class Loop:
         self.answers = FinalOutput(frame, list(frame.run.rows) if is_root else [])
         self.prefix = f"{self.answers.rows[0]}+" if self.answers.rows else frame.prefix
         self.turn = 0
-        self.opening = data_messages(opening)
-        self.history: list[JsonObject] = list(spec.history) if is_root else []
-        self.memo: JsonObject = {}
-        self._counted: list[int] | None = None
+        self.history = History(data_messages(opening), list(spec.history) if is_root else [])
         self.solutions: list[JsonObject] = []
         self.votes: list[dict[str, float]] = []
         self.meta = (spec.meta if is_root else None) or frame.program.meta
@@ -50,11 +48,12 @@ class Loop:
         self._repeats = 0
         self._unusable: str | None = None
         """What was wrong with the last reply and what helps, if a setting does."""
-        self._earlier = spec.earlier if is_root else None
         self._turns_before, self._fields = 0, JsonObject()
-        if self._earlier:
-            self._go_on_from(self._earlier)
-        self._tell(self._report(written, show_calls=True))
+        self._said_at: int | None = None
+        """In a session, the turn in which this run's message came."""
+        if is_root and spec.earlier:
+            self._go_on_from(spec.earlier)
+        self._tell(report(written, self.prefix, show_calls=True))
         if frame.program.is_under_review and frame.program.calls:
             self._tell([proposal(frame.program.calls, frame.instances)])
         if self.meta and self.meta is not frame.program.meta:
@@ -64,9 +63,9 @@ class Loop:
     def _go_on_from(self, earlier: Conversation) -> None:
         """Take up a session. What is told before the next turn counts as part of that."""
         frame, schema = self.frame, self.frame.program.schemas.get("input")
-        self.history, self.memo, self._counted = list(earlier.history), earlier.memo, earlier.counted
-        self.opening = _lasting(self.opening) if earlier.opening is None else earlier.opening
-        self._turns_before, self.turn = earlier.turn, earlier.turn + 1
+        self.history = History.of_session(earlier, self.history.opening)
+        self._turns_before = earlier.turn
+        self.turn = self._said_at = earlier.turn + 1
         frame.listed, frame.asked = max(frame.listed, earlier.listed), [*earlier.asked, *frame.asked]
         chosen = frame.run.spec.message_field or session.message_field(schema)
         # Someone's own handler for the input must be given all of it.
@@ -76,22 +75,13 @@ class Loop:
 
     def session_now(self, status: str, cut_short: Sequence[Node]) -> Conversation:
         """`cut_short` are the Calls of a turn that hasn't ended, as they stand."""
-        turn, history = max(self.turn, self._turns_before + 1), list(self.history)
+        frame, last_words = self.frame, []
         if status != "done":
-            note = session.unfinished(status, [node.record for node in cut_short or self.frame.nodes])
-            history += [
-                HistoryMessage(m, _turn=turn) for m in [*self._report(cut_short, show_calls=True), note]
-            ]
-        return Conversation(
-            history,
-            turn,
-            self.frame.listed,
-            opening=_lasting(self.opening),
-            fields=self._fields,
-            memo=self.memo,
-            asked=list({name: (turn, name) for turn, name in self.frame.asked}.values()),
-            counted=self._counted,
-        )
+            note = session.unfinished(status, [node.record for node in cut_short or frame.nodes])
+            last_words = [*report(cut_short, self.prefix, show_calls=True), note]
+        now = self.history.for_session(last_words, max(self.turn, self._turns_before + 1))
+        asked = list({name: (turn, name) for turn, name in frame.asked}.values())
+        return replace(now, listed=frame.listed, fields=self._fields, asked=asked)
 
     async def run(self) -> Json:
         while True:
@@ -104,11 +94,8 @@ class Loop:
 
     def conversation(self, unfinished: Sequence[Node]) -> list[JsonObject]:
         """What a later run is told. `unfinished` are the Calls of a turn that was cut short, as they stand."""
-        earlier = [message for message in self.history if message["_turn"] == told.EARLIER_RUN]
-        own = [message for message in self.history if message["_turn"] != told.EARLIER_RUN]
-        own = [m for m in own if m["_turn"] > self._turns_before and SAID not in m] if self._earlier else own
-        own += self._report(unfinished, show_calls=True)
-        return earlier + told.carried(self.frame.data[None]["input"], own)
+        last_words = report(unfinished, self.prefix, show_calls=True)
+        return self.history.for_later_run(self.frame.data[None]["input"], last_words, self._said_at)
 
     async def _check_limits(self) -> None:
         frame = self.frame
@@ -132,9 +119,7 @@ class Loop:
         if self._unusable:
             return f"{cause}: {self._unusable}"
         self.cause_of_failure = cause
-        latest = (message for message in reversed(self.history) if message.get("_turn") == self.turn)
-        errors = (message["data"]["error"] for message in latest if message["type"] == "error")
-        last = next((error["message"] for error in errors if "message" in error), None)
+        last = self.history.last_error(self.turn)
         return cause if last is None else f"{cause}. The last error was: {last}"
 
     async def _take_turn(self) -> TurnExecution:
@@ -145,19 +130,19 @@ class Loop:
             frame.key_for(["turn", self.turn]),
             frame.lineage,
             self.turn,
-            self.opening,
-            list(self.history),
+            self.history.opening,
+            list(self.history.messages),
             data_messages(frame.data),
             self.answers.request(),
             frame.model,
             frame.parent,
             self.prefix,
             list(frame.asked),
-            self.memo,
-            self._counted,
+            self.history.memo,
+            self.history.counted,
             partition=frame.run.partition,
             instructions=instructions_of_loop(frame.program, frame.data),
-            said_at=self._turns_before + 1 if self._earlier else None,
+            said_at=self._said_at,
         )
         turn = TurnExecution(self, effect)
         await turn.take()
@@ -167,9 +152,9 @@ class Loop:
     async def _record(self, turn: TurnExecution, complaint: str | None) -> None:
         reply, records = turn.result, [node.record for node in turn.nodes]
         self._tell([{"type": "text", "role": "assistant", "text": reply.text or "(no reply)"}])
-        self._tell(self._report(turn.nodes))
+        self._tell(report(turn.nodes, self.prefix))
         self._tell([told.reply_error(complaint)] if complaint else [])
-        self._counted = reply.counted or self._counted
+        self.history.counted = reply.counted or self.history.counted
         self._unusable = reply.remedy and f"{reply.problem}; {reply.remedy}"
         self._take_messages(reply.messages)
         self._take_meta(turn)
@@ -182,24 +167,7 @@ class Loop:
         self._footprint = footprint
 
     def _tell(self, messages: Sequence[JsonObject]) -> None:
-        self.history += [HistoryMessage(message, _turn=self.turn) for message in messages]
-
-    def _report(self, nodes: Sequence[Node], *, show_calls: bool = False) -> list[JsonObject]:
-        """The Plan with its status, then the results and the errors."""
-        if not nodes:
-            return []
-        records = [replace(node.record, id=node.record.id.removeprefix(self.prefix)) for node in nodes]
-        entries = [
-            told.plan_entry(record, node.decision) for node, record in zip(nodes, records, strict=True)
-        ]
-        messages = [
-            told.plan_message(entries, [node.call.written for node in nodes], is_brief=not show_calls)
-        ]
-        for node, record in zip(nodes, records, strict=True):
-            messages += [told.data_message(write, record) for write in node.writes]
-            if node.failure and record.error:
-                messages.append(told.error_message(record.error, record))
-        return messages
+        self.history.tell(messages, self.turn)
 
     def _take_messages(self, messages: Sequence[JsonObject]) -> None:
         """Data that a callback or an Act appends can be read by references from the next turn on."""
@@ -230,8 +198,3 @@ class Loop:
         decided = (await self.machine.perform(effect, frame.scope)).value
         self._take_messages(decided["messages"])
         return dict(decided["votes"])
-
-
-def _lasting(opening: Sequence[JsonObject]) -> list[JsonObject]:
-    """In a session each input is in the history, and a result lasts only as long as that has it."""
-    return [message for message in opening if message["kind"] not in ("input", "result")]

@@ -46,7 +46,10 @@ class Run:
         self.partition: dict[str, str] = {}
         self._uses: dict[str, int] = {}
         program = programs[ROOT]
-        data, _ = starting_data(program, spec.data | _data_from(spec.earlier), self.rows)
+        data, _ = starting_data(program, spec.data | _results_from(spec.earlier), self.rows)
+        if spec.earlier:  # A deep merge would bring back the parts of a default that have been removed.
+            data[None]["state"] = program.own_data[None].get("state", {}) | spec.earlier.state
+        self.starting_state: JsonObject = data[None]["state"]
         self.root = Frame(self, program, data, (ROOT,), spec.model_for(program), program.output)
         self.root.order = tuple(map(int, self.rows))[:1]  # Rows share packs, which show them in order.
         if self.rows and program.is_agent:
@@ -133,12 +136,8 @@ class Run:
         return self.root.program.meta and stamped(self.root.program.meta, self.spec.time)
 
 
-def _data_from(earlier: Conversation | None) -> JsonObject:
-    if earlier is None:
-        return {}
-    return {"state": earlier.state} | (
-        {"result": results} if (results := results_in(earlier.history)) else {}
-    )
+def _results_from(earlier: Conversation | None) -> JsonObject:
+    return {"result": results} if earlier and (results := results_in(earlier.history)) else {}
 
 
 def owners(question: Question) -> list[str]:

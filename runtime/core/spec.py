@@ -34,6 +34,8 @@ class RunSpec(Frozen):
     origin: str | None = None
     meta: Meta | None = None
     history: list[JsonObject] = []
+    partition: dict[str, str] = {}
+    """The values in its input that say whose run it is. A batch has none, since each row has its own."""
     session: str | None = None
     session_of: str | None = None
     """The name that its plan had then, under which the session is kept."""

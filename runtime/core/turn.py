@@ -63,14 +63,15 @@ class TurnExecution:
         await frame.finish_graph()
 
     def _hear(self, progress: Progress) -> None:
+        history = self.loop.history
         match progress:
             case CallProposed():
                 self._add(progress)
-            case HistoryFolded(history, memo):
-                self.loop.history, self.loop.memo, self.loop.opening = list(history), memo, self.effect.data
+            case HistoryFolded(messages, memo):
+                history.messages, history.memo, history.opening = list(messages), memo, self.effect.data
             case RequestComposed():
                 self.rules, self.frame.unseen = progress.rules, [tuple(path) for path in progress.unseen]
-                self.loop.memo = self.loop.memo if progress.memo is None else progress.memo
+                history.memo = history.memo if progress.memo is None else progress.memo
 
     def _add(self, progress: CallProposed) -> None:
         frame = self.frame

@@ -25,15 +25,14 @@ def late_name(id: str) -> str:
 
 
 @contextmanager
-def hold(store: Store, id: str) -> Iterator[None]:
+def hold(store: Store, id: str, refusal: str | None = None) -> Iterator[None]:
     """Be the one process that drives a run. The system ends the hold when the process dies."""
     with store.faults_explained():
         (path := lock_path(store, id)).parent.mkdir(mode=0o700, exist_ok=True)
         lock = _lock(path, seconds=0.2)
     if lock is None:
-        raise PlanError(
-            Problem(f"the run {id} is already running in another process", "wait for it, or stop it")
-        )
+        cause = refusal or f"the run {id} is already running in another process"
+        raise PlanError(Problem(cause, "wait for it, or stop it"))
     try:
         yield
     finally:

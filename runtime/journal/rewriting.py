@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 from agentrun.runtime.journal.blobs import REWRITTEN, Packing, checksum
@@ -14,13 +14,18 @@ Edit: TypeAlias = Callable[[str], str]
 """Takes packed text, and gives it changed or as it was."""
 
 
-def rewrite(store: Store, edit: Edit, edits_by_run: Mapping[int, Edit]) -> set[int]:
-    """In a transaction, edit every run, and some in their own way too. Gives the numbers of those that changed."""
-    renamed, changes = _rewrite_blobs(store, edit, edits_by_run), []
+def rewrite(
+    store: Store, edit: Edit, edits_by_run: Mapping[int, Edit], spared: Collection[int] = ()
+) -> set[int]:
+    """In a transaction, edit every run, and some in their own way too. Gives the numbers of those that changed.
+
+    The runs that are `spared` stay as they are, and so does any blob that another run shares with them.
+    """
+    renamed, changes = _rewrite_blobs(store, edit, edits_by_run, _blobs_of(store, spared)), []
     events = store.db.execute("SELECT sequence, run, part, kind, key, data, checksum FROM events")
     for sequence, run, part, kind, key, data, expected in events:
         edits = [edit, edits_by_run[run]] if run in edits_by_run else [edit]
-        if (new := _edited(data, edits, renamed)) != data:
+        if run not in spared and (new := _edited(data, edits, renamed)) != data:
             if checksum(kind, key, data) != expected:
                 raise store.damaged(f"event {sequence} has changed")
             changes.append((sequence, run, part, new, checksum(kind, key, new), expected))
@@ -47,11 +52,26 @@ def runs_holding(store: Store, is_in: Callable[[str], bool]) -> list[str]:
     return [id for number, id, meta in rows if number in runs or is_in(meta)]
 
 
-def _rewrite_blobs(store: Store, edit: Edit, edits_by_run: Mapping[int, Edit]) -> dict[str, str]:
+def texts_of(store: Store, runs: Collection[int]) -> Iterator[str]:
+    """All the packed text of some runs."""
+    for run in runs:
+        yield from (data for (data,) in store.db.execute("SELECT data FROM events WHERE run = ?", (run,)))
+    for digest in _blobs_of(store, runs):
+        yield from (data for (data,) in store.db.execute("SELECT data FROM blobs WHERE hash = ?", (digest,)))
+
+
+def _blobs_of(store: Store, runs: Collection[int]) -> set[str]:
+    uses = store.db.execute("SELECT hash, run FROM blob_uses")
+    return reached_from(store.db, [digest for digest, run in uses if run in runs])
+
+
+def _rewrite_blobs(
+    store: Store, edit: Edit, edits_by_run: Mapping[int, Edit], spared: Collection[str]
+) -> dict[str, str]:
     """An edited blob gets a new name, or a later value with the old hash would be read as the edited one."""
     db, renamed, own = store.db, dict[str, str](), _edits_by_blob(store, edits_by_run)
     for row, digest, data, expected in _blobs_in_order(store):
-        if (new := _edited(data, [edit, *own.get(digest, ())], renamed)) != data:
+        if digest not in spared and (new := _edited(data, [edit, *own.get(digest, ())], renamed)) != data:
             if checksum(digest, data) != expected:
                 raise store.damaged(f"the value {digest} has changed")
             name = renamed[digest] = secrets.token_hex(16)

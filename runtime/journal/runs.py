@@ -151,20 +151,30 @@ def _highest_version(store: Store, address: str) -> list[tuple[int, str]]:
     return [(number, id)]
 
 
-def delete_runs(store: Store, journals: Iterable[Journal]) -> None:
-    """Delete runs, with the values that no other run uses."""
+def delete_runs(store: Store, journals: Iterable[Journal], session: Journal | None = None) -> None:
+    """Delete runs, with the values that no other run uses.
+
+    Their `session`, which the caller holds, goes last. Its lock stays, since a message may be waiting for it.
+    """
     try:
         for journal in journals:
-            with hold(store, journal.id), store.transaction() as db:
-                db.execute("DELETE FROM events WHERE run = ?", (journal.number,))
-                db.execute("DELETE FROM event_totals WHERE run = ?", (journal.number,))
-                db.execute("DELETE FROM runs WHERE number = ?", (journal.number,))
+            with hold(store, journal.id):
+                _delete_rows(journal)
             for name in (journal.id, late_name(journal.id)):
                 with suppress(OSError):
                     lock_path(store, name).unlink()
+        if session:
+            _delete_rows(session)
     finally:
         with store.transaction() as db:  # It reads every blob, so it is done once for all.
             delete_unused(db)
+
+
+def _delete_rows(journal: Journal) -> None:
+    with journal.store.transaction() as db:
+        db.execute("DELETE FROM events WHERE run = ?", (journal.number,))
+        db.execute("DELETE FROM event_totals WHERE run = ?", (journal.number,))
+        db.execute("DELETE FROM runs WHERE number = ?", (journal.number,))
 
 
 def has_run(store: Path, run: str) -> bool:

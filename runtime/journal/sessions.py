@@ -47,7 +47,7 @@ class SessionLog:
 
     @property
     def exchanges(self) -> list[Exchange]:
-        found = ((run, stop.exchanged) for run, stop in self.stops.items())
+        found = ((run, stop.exchanged) for run, stop in self.stops.copy().items())
         return [
             Exchange(run, e["time"], clone(e["input"]), e["status"], clone(e["output"])) for run, e in found
         ]

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Final
 
+from agentrun.runtime.core.partition import partition_of
 from agentrun.runtime.core.spec import RunSpec, paths_left
 from agentrun.runtime.core.starting_data import starting_data
 from agentrun.runtime.engine.local import models_for
@@ -26,6 +27,7 @@ from agentrun.runtime.loading.bundle import PlanBundle, load_bundle
 from agentrun.runtime.models.choice import Models
 from agentrun.schemas.conversion import to_plain
 from agentrun.schemas.errors import Fatal, Mistake, PlanError, Problem
+from agentrun.schemas.outcome import Failure
 from agentrun.schemas.session import Conversation
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.values import Json, JsonObject, quote
@@ -115,6 +117,9 @@ def prepare_run(
     What `fill` appends is written together with its start.
     """
     spec = options.applied_to(spec, bundle)
+    if bundle.root.partition_by and spec.batch is None:
+        with suppress(Failure):  # The run itself fails on that.
+            spec = spec.changed(partition=partition_of(bundle.root, starting_data(bundle.root, spec.data)[0]))
     if runs_calls and not (
         spec.has_deps or spec.case
     ):  # A case's stand-ins may take the place of what needs them.

@@ -77,8 +77,8 @@ class LocalRunner:
             budget.usage, "interrupted" if is_interrupted else "failed" if cause else "waiting", cause
         )
         try:
-            if session := self.prepared.session:  # First, since a resume can make up for the rest.
-                record_stop(session, run, result)
+            if self.prepared.session:  # First, since a resume can make up for the rest.
+                record_stop(self.prepared, run, result)
             if drive.log:
                 drive.log.end(result, run.questions(), run.conversation())
         except StoreError as error:

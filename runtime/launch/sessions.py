@@ -10,24 +10,21 @@ from typing import Any, Final
 
 from agentrun.acts import session as told
 from agentrun.runtime.core.effects import HistoryMessage
-from agentrun.runtime.core.partition import partition_of
 from agentrun.runtime.core.run import Run
 from agentrun.runtime.core.spec import RunSpec
-from agentrun.runtime.core.starting_data import starting_data
-from agentrun.runtime.journal.entries import STARTED, Exchanged
+from agentrun.runtime.journal.entries import ENDED, STARTED, Exchanged
 from agentrun.runtime.journal.locks import hold_when_free
 from agentrun.runtime.journal.runs import find_run
 from agentrun.runtime.journal.sessions import OpenSession, SessionLog, new_log, open_stored, session_id
-from agentrun.runtime.journal.store import Store
 from agentrun.runtime.journal.writer import stored_calls
 from agentrun.runtime.launch.prepared import PreparedRun, record_start, refusing_bad_store
 from agentrun.runtime.loading.bundle import PlanBundle
+from agentrun.runtime.support.masking import masked
 from agentrun.schemas.errors import PlanError, Problem
 from agentrun.schemas.messages import Meta
-from agentrun.schemas.outcome import Failure
 from agentrun.schemas.result import CallRecord, Result
 from agentrun.schemas.session import SAID, Conversation
-from agentrun.schemas.values import clone, to_json
+from agentrun.schemas.values import JsonObject, clone, equal, to_json
 
 _RUNNING: Final = "running"
 
@@ -58,11 +55,13 @@ async def in_its_turn(prepared: PreparedRun) -> AsyncIterator[PreparedRun]:
                 session = open_stored(journal.store, plan, name)
                 journal.take_over(session.log.chains)
                 session.log.chains = journal.packing.chains
-                _close_killed(session, journal.store, prepared)
+                if session.log.latest != spec.id:
+                    _close_unstopped(session, prepared)
             else:
                 session = OpenSession(
                     sessions_in_memory(prepared.bundle).setdefault(name, new_log(plan, name))
                 )
+                stack.callback(_close_unstopped, session, prepared)
             prepared = _joined(replace(prepared, session=session), session)
         yield prepared
 
@@ -92,26 +91,25 @@ def _joined(prepared: PreparedRun, session: OpenSession) -> PreparedRun:
     """A run that has had a turn before keeps the conversation that it began with, or it couldn't be replayed."""
     spec, log = prepared.spec, session.log
     if spec.session_mark is None:
-        _check_same_person(prepared, log)
+        _check_same_person(spec, log)
         meta = Meta.model_validate(log.now.meta) if log.now.meta else None
         prepared = replace(prepared, spec=spec.changed(session_mark=log.mark, earlier=log.now, meta=meta))
         if prepared.journal:
             record_start(prepared)
     if spec.id not in log.stops:
-        session.record(spec.id, _exchanged(spec, _RUNNING), log.now)
+        session.record(
+            spec.id,
+            _exchanged(spec, _RUNNING),
+            replace(log.now, partition=log.now.partition | spec.partition),
+        )
     return prepared
 
 
-def _check_same_person(prepared: PreparedRun, log: SessionLog) -> None:
+def _check_same_person(spec: RunSpec, log: SessionLog) -> None:
     """Otherwise what one user's memory has told the model would reach another through the history."""
-    program, first = prepared.bundle.root, next(iter(log.stops.values()), None)
-    if first and program.partition_by:
-        with suppress(Failure):  # The plan has changed since.
-            inputs = (first.exchanged["input"], prepared.spec.data["input"])
-            then, now = (partition_of(program, starting_data(program, {"input": each})[0]) for each in inputs)
-            if then != now:
-                cause = f"the session `{log.info.name}` was begun with another {' or '.join(now)}"
-                raise PlanError(Problem(cause, "give each user sessions of their own"))
+    if others := [key for key, name in log.now.partition.items() if spec.partition.get(key, name) != name]:
+        cause = f"the session `{log.info.name}` was begun with another {' or '.join(others)}"
+        raise PlanError(Problem(cause, "give each user sessions of their own"))
 
 
 def _exchanged(spec: RunSpec, status: str) -> Exchanged:
@@ -129,50 +127,59 @@ def _exchanged(spec: RunSpec, status: str) -> Exchanged:
     )
 
 
-def _close_killed(session: OpenSession, store: Store, prepared: PreparedRun) -> None:
-    """A run whose process died has left only its input here, though its Calls may have taken effect."""
+def _close_unstopped(session: OpenSession, prepared: PreparedRun) -> None:
+    """A run that was killed, or never got going, has left only its input here. Its Calls may have taken effect."""
     log, now = session.log, session.log.now
-    if (
-        log.latest in (None, prepared.spec.id)
-        or (last := log.stops[log.latest].exchanged)["status"] != _RUNNING
-    ):
+    if log.latest is None or (last := log.stops[log.latest].exchanged)["status"] != _RUNNING:
         return
-    try:
-        journal = find_run(store, log.latest)
-        calls = [CallRecord(**call) for call in stored_calls(journal).values()]
-        field = (journal.latest(STARTED) or {}).get("message_field")
-    except PlanError:  # It has been pruned.
-        calls, field = [], None
+    calls, field = [], prepared.spec.message_field
+    if prepared.journal:
+        with suppress(PlanError):  # It may have been pruned.
+            journal = find_run(prepared.journal.store, log.latest)
+            calls = [CallRecord(**call) for call in stored_calls(journal).values()]
+            field = (journal.latest(STARTED) or {}).get("message_field")
     schema = prepared.bundle.root.schemas.get("input")
     text, fields = told.split(last["input"], field or told.message_field(schema))
     added = [*told.said(text, fields, schema, now), told.unfinished("interrupted", calls, with_done=True)]
     history = [*now.history, *(HistoryMessage(message, _turn=now.turn + 1) for message in added)]
     now = replace(now, history=history, turn=now.turn + 1, fields=fields)
-    session.record(log.latest or "", last | {"status": "interrupted"}, now)
+    session.record(log.latest, last | {"status": "interrupted"}, now)
 
 
-def record_stop(session: OpenSession, run: Run, result: Result[Any]) -> None:
+def record_stop(prepared: PreparedRun, run: Run, result: Result[Any]) -> None:
+    session = prepared.session
+    assert session
     spec, log, own = run.spec, session.log, run.session_now(result)
-    own = replace(own, state=clone(own.state))
-    waiting, before = [question.call.id for question in result.waiting], log.stops[spec.id]
+    own = replace(own, state=clone(own.state), partition=log.now.partition)
+    waiting, before = [question.call.id for question in result.waiting], log.stops[spec.id].exchanged
     stopped = _exchanged(spec, result.status) | {
-        "output": clone(result.output),
+        "output": masked(clone(result.output), prepared.bundle.secret_names),
         "turn": own.turn,
         "waiting": waiting,
     }
     # A run that may go on later must then be able to tell which keys it has changed since.
     stopped["state"] = None if result.status == "done" else own.state
-    if stopped == before.exchanged | {"keep": 0, "added": []}:
+    state_before = _state_at(before, prepared, run, own.state)
+    if stopped == before | {"keep": 0, "added": []} and equal(state_before, own.state):
         return  # A resume that had nothing to do.
     if any(stop.mark > (spec.session_mark or 0) for id, stop in log.stops.items() if id != spec.id):
-        own = _as_late_outcome(log.now, own, spec, before.exchanged)
+        writes = [write for node in run.root.nodes for write in node.writes]
+        state = told.rebased(log.now.state, state_before, own.state, writes)
+        own = _as_late_outcome(log.now, replace(own, state=state), spec, before["turn"])
     session.record(spec.id, stopped, own)
 
 
-def _as_late_outcome(now: Conversation, own: Conversation, spec: RunSpec, before: Exchanged) -> Conversation:
+def _state_at(stop: Exchanged, prepared: PreparedRun, run: Run, now: JsonObject) -> JsonObject:
+    """A run's own state at its last stop. Only `--redo` can change that of one which was done."""
+    if stop["status"] != "done":
+        return run.starting_state if stop["state"] is None else stop["state"]
+    ended = prepared.journal and prepared.journal.latest(ENDED)
+    return ended["state"] if ended and ended["status"] == "done" else now
+
+
+def _as_late_outcome(now: Conversation, own: Conversation, spec: RunSpec, stopped_in: int) -> Conversation:
     assert spec.earlier
-    since = max(before["turn"], spec.earlier.turn + 1)
-    state = spec.earlier.state if before["state"] is None else before["state"]
+    since = max(stopped_in, spec.earlier.turn + 1)
     news = [message for message in own.history if message["_turn"] >= since and SAID not in message]
     about = next((m["text"] for m in reversed(own.history) if SAID in m and "text" in m), None)
-    return told.with_late_outcome(now, about or to_json(spec.data["input"]), news, state, own.state)
+    return told.with_late_outcome(now, about or to_json(spec.data["input"]), news, own.state)

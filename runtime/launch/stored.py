@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from agentrun.runtime.journal.entries import ENDED, USAGE
+from agentrun.runtime.journal.entries import ENDED, STARTED, USAGE
 from agentrun.runtime.journal.events import Journal
-from agentrun.runtime.journal.locks import is_held
+from agentrun.runtime.journal.locks import hold, is_held
 from agentrun.runtime.journal.runs import RunInfo, delete_runs, describe_run, find_run, list_runs
 from agentrun.runtime.journal.sessions import find_session, list_sessions, read_stored
 from agentrun.runtime.journal.store import Store
@@ -92,16 +92,28 @@ def delete_session(store: FilePath, plan: str, name: str) -> bool:
     if not Path(store).exists():
         return False
     with refusing_bad_store(), Store(store) as opened:
-        if not ((found := find_session(opened, plan, name)) and (log := read_stored(opened, plan, name))):
+        if (found := find_session(opened, plan, name)) is None:
             return False
-        if is_held(opened, found[0].id):
-            raise PlanError(
-                Problem(f"the session `{name}` is answering a message", "wait for it, or stop it")
-            )
-        runs = [find_run(opened, info.id) for info in list_runs(opened) if info.id in log.stops]
-        delete_runs(opened, [*runs, found[0]])
+        with hold(opened, found[0].id, busy := f"the session `{name}` is answering a message"):
+            if (log := read_stored(opened, plan, name)) is None:
+                return False
+            runs = [
+                info
+                for info in list_runs(opened)
+                if info.id in log.stops or _never_joined(opened, info, log.info)
+            ]
+            if any(info.status == "running" for info in runs):
+                raise PlanError(Problem(busy, "wait for it, or stop it"))
+            delete_runs(opened, [find_run(opened, info.id) for info in runs], found[0])
         opened.shrink()
     return True
+
+
+def _never_joined(store: Store, run: RunInfo, session: SessionInfo) -> bool:
+    """Whether it is a message that was stopped or refused before its turn came."""
+    if (run.status, run.name) != ("interrupted", session.plan):
+        return False
+    return (find_run(store, run.id).latest(STARTED) or {}).get("session") == session.name
 
 
 def prune_runs(store: FilePath, runs: Sequence[str], older_than: float | None) -> list[str]:

@@ -75,6 +75,10 @@ class PlanBundle:
                     pending.append((delegate, tool.model or delegate.model or model))
         return list(named)
 
+    @cached_property
+    def secret_names(self) -> set[str]:
+        return {name for program in self.programs.values() for name in program.secret_names}
+
     def env(self) -> dict[str, str]:
         names = {name for program in self.programs.values() for name in program.env_names}
         return {name: os.environ[name] for name in sorted(names) if name in os.environ}

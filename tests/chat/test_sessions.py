@@ -229,10 +229,85 @@ def test_a_request_can_still_be_read_once_the_runs_before_it_are_pruned(say, she
     assert "Message 0." in shell("export", last, "--store", "runs.db").out
 
 
+def test_a_default_that_was_emptied_stays_so_and_an_edited_plans_data_is_shown(say):
+    def shop(price, **state):
+        prices = {"type": "data", "kind": "prices", "data": {"tea": price}}
+        return DESK | {"context": [{"type": "state", "data": {"cart": {"sample": 1}, **state}}, prices]}
+
+    talker = Talker(setting({}, "†state.cart"))
+    say("Empty it", plan=shop(111))
+    assert say("And now?", plan=shop(222, coupon="SPRING")).state == {"cart": {}, "coupon": "SPRING"}
+    assert "222" in talker.text() and "111" not in talker.text() and "SPRING" in talker.text()
+
+
+@stored
+def test_turns_that_are_approved_out_of_order_lose_no_write_and_the_model_sees_the_last(say):
+    def paying(name):
+        push = setting(name, "†state.paid", "pay")["calls"][0] | {"_outputMethod": "push"}
+        others = [setting(name, path, "pay")["calls"][0] for path in (f"†state.by.{name}", "†state.last")]
+        return {"calls": [push, *others]}
+
+    talker = Talker(paying("a"), paying("b"))
+    for run in reversed([say("Pay a").id, say("Pay b").id]):
+        agentrun.approve(run, all=True, store="runs.db")
+    assert say("Well?").state == {"paid": ["b", "a"], "by": {"a": "a", "b": "b"}, "last": "a"}
+    assert talker.text().rindex('†state.last = "a"') > talker.text().rindex('†state.last = "b"')
+
+
+def test_a_redo_changes_only_what_it_gives_differently(shell):
+    rates = iter(range(1, 9))
+
+    def rate() -> int:
+        return next(rates)
+
+    calls = [
+        {"_tool": "rate", "_outputPath": "†state.rates", "_outputMethod": "push"},
+        {"_tool": "std.set", "value": "†input.message", "_outputPath": "†state.last"},
+    ]
+    plan, kept = agentrun.load({"plan": calls, "return": "ok"}, activities=[rate]), {"store": "runs.db"}
+    first = plan.run({"message": "a"}, session="ann", **kept)
+    plan.run({"message": "b"}, session="ann", **kept)
+    agentrun.resume(first.id, plan=plan, redo="rate", **kept)
+    assert plan.run({"message": "c"}, session="ann", **kept).state == {"rates": [3, 2, 4], "last": "c"}
+
+
+def test_written_calls_keep_the_prefix_and_a_message_that_begins_with_data_is_dialogue(say):
+    talker = Talker()
+    for text in ("One", "data: 1, 2 and 3"):
+        say(text, plan=DESK | {"plan": setting(1, "†state.one")["calls"], "output": "string"})
+    assert talker.said()[: len(talker.said(0))] == talker.said(0)
+    assert ("user", "data: 1, 2 and 3") in talker.said()
+
+
+def test_changing_a_result_or_an_input_changes_no_session(say):
+    talker, plan = Talker(), {"name": "desk", "tools": {"std.set": None}}
+    for text in ("One", "Two"):
+        talker.replies = [setting({"tags": []})]
+        result = say(text, plan=plan, tags=(tags := []))
+        for each in (tags, result.calls[0].result["tags"]):
+            each.append("changed")
+    assert "changed" not in str([say.plan.history("ann", store=say.store)])
+    talker.replies = [setting("†result.c2", "†state.seen")]
+    assert say("Three", plan=plan).state == {"seen": {"tags": []}}
+
+
+def test_a_message_in_memory_that_never_got_going_is_not_left_running(shell):
+    talker, plan = Talker(), agentrun.load(DESK)
+    with pytest.raises(ZeroDivisionError), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("agentrun.runtime.launch.runner.mcp_servers", lambda programs: 1 / 0)
+        plan.run({"message": "Lost?"}, session="early", model="talk:x")
+    plan.run({"message": "Two"}, session="early", model="talk:x")
+    assert [each.status for each in plan.history("early")] == ["interrupted", "done"]
+    assert "Lost?" in talker.text()
+
+
 def test_a_session_stays_with_the_user_whose_memory_it_has_seen(say):
     Talker()
     plan = {"name": "desk", "memory": {"space": "†input.user"}}
+    say("From before it had users", plan={"name": "desk"})
     say("Hello", plan=plan, user="ann")
     with pytest.raises(agentrun.PlanError, match=r"`ann` was begun with another †input.user"):
         say("What did she say?", plan=plan, user="bob")
-    assert len(say.plan.history("ann", store=say.store)) == 1
+    assert len(say.plan.history("ann", store=say.store)) == 2
+    say.plan.delete_session("ann", store=say.store)
+    assert not agentrun.runs(store="runs.db")

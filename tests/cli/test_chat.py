@@ -44,7 +44,7 @@ def test_lines_are_edited_pasted_and_recalled_and_a_failure_or_ctrl_c_ends_nothi
     assert chat.screen.endswith(f"To come back: agentrun {' '.join(CHAT)} --session {session['name']}")
 
 
-def test_questions_are_asked_in_line_and_one_that_waits_is_shown_on_coming_back(shell):
+def test_questions_are_asked_in_line_and_one_that_waits_is_asked_again_on_coming_back(shell):
     ask = {"calls": [{"_tool": "std.ask", "question": "How much?"}]}
     speaking(shell, PAY, PAY, ask, PAY, "Paid.", **PAYING)
     with Chat(shell, *CHAT, "--session", "ann") as chat:
@@ -52,13 +52,18 @@ def test_questions_are_asked_in_line_and_one_that_waits_is_shown_on_coming_back(
             chat.enter(keys)
         assert chat.status() == 0
     assert "How much?" in chat.screen and "✓ c4 pay" in chat.screen and "five" in "".join(said(shell))
-    speaking(shell, "Yes.", **PAYING)
+    with Chat(shell, *CHAT, "--session", "ann", "--yes") as chat:
+        chat.enter("\x04")
+        assert chat.status() == 0
+    speaking(shell, "Paid at last.", "Yes.", **PAYING)
     with Chat(shell, *CHAT, "--session", "ann") as chat:
         chat.expect("> Pay", "c1 is waiting", "agentrun approve", "> Again", "interrupted", "Paid.")
+        chat.enter("y\r")
+        chat.expect("Paid at last.")
         chat.enter("\x1b[A\r")
         chat.enter("\x04")
         assert chat.status() == 0
-    assert said(shell)[-1] == "Once more"
+    assert said(shell)[-1].endswith("Once more")
 
 
 def test_what_is_typed_ahead_approves_nothing(shell):
@@ -79,8 +84,7 @@ def test_a_secret_is_masked_in_the_earlier_answers_too(shell):
     call, env = {"_tool": "std.exec", "argv": ["true", "†secret.KEY"]}, {"KEY": "hunter2-hunter2"}
     speaking(shell, "It is hunter2-hunter2", output="string", plan=[call], tools={"std.set": None})
     shell(*CHAT, "--session", "ann", stdin="The key?", env=env)
-    with Chat(shell, *CHAT, "--session", "ann", env=env) as chat:
-        chat.expect("> The key?", "It is [secret KEY]")
+    assert shell("sessions", "show", "ann").out.endswith("> The key?\nIt is [secret KEY]\n")
 
 
 def test_sigterm_ends_the_chat_and_not_only_the_answer(shell):

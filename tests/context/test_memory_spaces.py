@@ -191,6 +191,21 @@ def test_forgetting_a_user_spares_another_who_said_the_same(bench, text):
     assert f"] {text}" in bench.shown(-1)
 
 
+@pytest.mark.parametrize("is_pruned", [False, True])
+def test_forgetting_a_users_record_leaves_the_same_words_in_anothers_session(bench, is_pruned):
+    plan, text = agentrun.load(DESK), "Lives at 12 Elm Street"
+    bench.write({"ok.yaml": {"turns": [DONE]}})
+    keep(DESK, "ann", text)
+    for user in ("ann", "bob"):
+        last = plan.run({"user": user, "message": text}, session=user, store=STORE, model="script:ok.yaml")
+    if is_pruned:
+        agentrun.prune(last.id)
+    assert "another user's" in bench.shell("memory", "forget", "†desk/ann", "--all").err
+    said = [plan.history(user, store=STORE)[0].input["message"] for user in ("ann", "bob")]
+    assert said == ["[forgotten]", text]
+    assert is_pruned or "[forgotten]" not in bench.shell("export", last.id).out
+
+
 def test_once_its_last_holder_is_forgotten_a_text_is_gone(bench):
     for user in ("ann", "bob"):
         keep(DESK, user, "Lives at 12 Elm Street")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from typing import Final
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from agentrun.acts.syntax import AUTHOR
 from agentrun.acts.variables import Template
@@ -31,6 +31,11 @@ def space_name(space: str | None, plan: str, partition: Mapping[str, str]) -> st
 def is_users_space(name: str) -> bool:
     """No plan may name such a space as plain text."""
     return bool(_USERS_SPACE.fullmatch(name))
+
+
+def is_in_partition(space: str, partition: Mapping[str, str]) -> bool:
+    """Whether a user's space is that of the user whom a run's partition names."""
+    return {unquote(part, errors="surrogatepass") for part in space.split("/")[1:]} <= set(partition.values())
 
 
 def _users_space(*parts: str) -> str:
