@@ -75,7 +75,7 @@ class AdvisorAct(Act, Advisor):  # type: ignore[misc]  # Each base has a `regist
         if votes := _tally(turn, council):
             scores = ", ".join(f"{tool} {score:.4g}" for tool, score in votes.items())
             turn = turn.with_votes(votes).with_message({"type": "text", "text": f"{TALLY}{scores}."})
-        at_start = [id for id, advisor in council.items() if advisor.on == "start" and turn.number == 1]
+        at_start = [id for id, advisor in council.items() if advisor.on == "start" and turn.is_first]
         were_due = run.notes.pop(turn.loop, at_start)
         consulted = [
             (c.params or {}).get("id") for c in turn.calls if (c.tool, c.status) == (CONSULT, "done")
@@ -110,7 +110,9 @@ class AdvisorAct(Act, Advisor):  # type: ignore[misc]  # Each base has a `regist
     def _is_due(self, request: Request) -> bool:
         latest = (message for message in request.context if message.turn == request.turn - 1)
         is_summoned = any(self.id in getattr(message, "advisors", ()) for message in latest)
-        return is_summoned or self.on == "request" or (self.on == "start" and request.turn == 1)
+        return (
+            is_summoned or self.on == "request" or (self.on == "start" and request.turn == request.first_turn)
+        )
 
 
 class _Floor:

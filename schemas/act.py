@@ -58,6 +58,8 @@ class Turn:
     """The names of the plan's Tools that the model may call."""
     messages: tuple[Message | Mapping[str, Any], ...] = ()
     votes: Mapping[str, float] = field(default_factory=dict)
+    is_first: bool = field(default=False, kw_only=True)
+    """Whether its Loop began with it, or in a session the answer to a message did."""
 
     def with_message(self, message: Message | Mapping[str, Any]) -> Self:
         """Append a message, for the model to see from the next turn on."""

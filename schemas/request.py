@@ -78,6 +78,8 @@ class Request:
     context: tuple["Message", ...] = ()
     turn: int = 0
     """Counts from 1 in a Loop."""
+    first_turn: int = field(default=1, repr=False, kw_only=True)
+    """The turn in which its run began. In a session that is the first since the latest message."""
     purpose: Purpose = "turn"
     attachments: tuple[Attachment, ...] = ()
     callbacks: tuple[tuple[str, Callback], ...] = ()

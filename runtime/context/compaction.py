@@ -52,6 +52,7 @@ class Composer:
         layout = await lay_out(shown, self.programs, self.window, self.model, loaded)
         blank = replace(
             blank_request(layout.context, self.settings, "turn", effect.turn, short=self.model.short_form),
+            first_turn=effect.said_at or 1,
             cache=self.window.cache and bool(effect.said_at or tools_in(tuple(layout.context))),
             data=layout.data,
             partition=effect.partition,

@@ -224,12 +224,10 @@ class _Planner:
                 yield from self._in_place(act)
             for message in (messages := list(group)):
                 yield from self._in_full(message)
-            plans = [message for message in messages if isinstance(message, PlanMessage)]
-            called = {entry["tool"] for plan in plans for entry in plan.progress}
+            called = {entry["tool"] for m in messages if isinstance(m, PlanMessage) for entry in m.progress}
             untried = self.program.offered.keys() - tried
             tried |= called
-            # Only after the model's own Calls. A session's written ones share their turn with its next reply.
-            if self.is_short and called and turn > 0 and any(plan.is_brief for plan in plans):
+            if self.is_short and called and turn > 0 and _ends_with_models_calls(messages):
                 text = next_step(has_more_to_try=bool(untried & called and untried - called))
                 yield Text(text=text, name=NEXT_STEP_NAME, turn=turn)
 
@@ -314,6 +312,14 @@ class _Planner:
             if value.item.content not in seen and value.item.content not in self.settled.seen:
                 left.append(value)
         return left
+
+
+def _ends_with_models_calls(turn: Sequence[Message]) -> bool:
+    """In a session, a turn may instead hold written Calls, Calls that wait, or a late outcome with its answer."""
+    for message in reversed(turn):
+        if isinstance(message, PlanMessage) or (isinstance(message, Text) and message.role == "assistant"):
+            return isinstance(message, PlanMessage) and message.is_brief
+    return False
 
 
 def _turn_of_message(effect: TakeTurn) -> int:

@@ -159,6 +159,7 @@ class TurnHook:
     solution: JsonObject
     calls: list[CallRecord]
     problem: str | None
+    first_turn: int = 1
 
 
 @dataclass(slots=True)

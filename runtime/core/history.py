@@ -30,7 +30,9 @@ class History:
                 if message["kind"] == "state":
                     added = {key: value for key, value in message["data"].items() if key not in earlier.state}
                     opening[at] = shown | {"data": shown["data"] | added}
-        return cls(opening, list(earlier.history), earlier.memo, earlier.counted)
+        # With no old opening, the state is shown as it is now, and older writes after it would contradict that.
+        messages = [m for m in earlier.history if earlier.opening is not None or m.get("kind") != "state"]
+        return cls(opening, messages, earlier.memo, earlier.counted)
 
     def tell(self, messages: Sequence[JsonObject], turn: int) -> None:
         self.messages += _in_turn(messages, turn)

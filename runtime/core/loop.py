@@ -193,7 +193,14 @@ class Loop:
             return {}
         key, records = frame.key_for(["after turn", self.turn]), [node.record for node in turn.nodes]
         effect = TurnHook(
-            key, frame.program.address, self.turn, self.prefix, turn.result.solution, records, turn.problem
+            key,
+            frame.program.address,
+            self.turn,
+            self.prefix,
+            turn.result.solution,
+            records,
+            turn.problem,
+            self._said_at or 1,
         )
         decided = (await self.machine.perform(effect, frame.scope)).value
         self._take_messages(decided["messages"])

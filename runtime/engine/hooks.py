@@ -90,7 +90,8 @@ async def run_turn_hooks(effect: TurnHook, programs: Mapping[str, Program]) -> O
     program = programs[effect.plan]
     calls = [CallRecord(**copy_of(record.as_json())) for record in effect.calls]
     solution = Solution.of(clone(effect.solution))
-    turn = Turn(effect.turn, effect.loop, solution, calls, effect.problem, list(program.offered))
+    tools, is_first = list(program.offered), effect.turn == effect.first_turn
+    turn = Turn(effect.turn, effect.loop, solution, calls, effect.problem, tools, is_first=is_first)
     messages: list[JsonObject] = []
     for act in program.turn_acts:
         what, earlier = name_of(act, "after_turn"), len(turn.messages)

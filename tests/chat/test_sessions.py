@@ -301,6 +301,21 @@ def test_a_message_in_memory_that_never_got_going_is_not_left_running(shell):
     assert "Lost?" in talker.text()
 
 
+def test_an_advisor_who_speaks_at_the_start_must_do_so_for_each_message(say):
+    plan = DESK | {"advisors": {"risk": {"role": "Look for risks.", "on": "start"}}}
+    advised = {"advisors": [{"id": "risk", "calls": "{}"}], "output": "advised"}
+    Talker(advised, {"output": "unadvised"}, {"output": "still unadvised"}, advised)
+    assert [say(text, plan=plan).output for text in ("One", "Two")] == ["advised", "advised"]
+
+
+def test_a_workflow_that_recovers_is_not_shown_an_old_write_as_its_state(say):
+    plan = {"name": "sum", "recover": True, "tools": {"std.set": None}, "return": "†state.n"}
+    plan |= {"plan": setting("†input.n + 1", "†state.n")["calls"]}
+    talker = Talker(setting(7, "†state.n"), setting(8, "†state.n"))
+    assert [say("Add", plan=plan, n=n).output for n in ("x", 1, "y")] == [7, 2, 8]
+    assert '{"n": 2}' in talker.text() and "†state.n = 7" not in talker.text()
+
+
 def test_a_session_stays_with_the_user_whose_memory_it_has_seen(say):
     Talker()
     plan = {"name": "desk", "memory": {"space": "†input.user"}}
