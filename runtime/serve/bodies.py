@@ -17,6 +17,15 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
+class SessionLine(Body):
+    name: str
+    plan: str
+    created: float
+    updated: float
+    title: str
+    """The start of its first message, or empty if that had no text."""
+
+
 class NewRun(Body):
     plan: str
     """The name of a served plan."""

@@ -1,12 +1,13 @@
 // Talking to the server. Addresses are relative, since the app may be mounted under a prefix.
 
 import { signIn, token } from "./signin.js";
+import { complaintOf } from "./words.js";
 
 const PATIENCE_MS = 30_000;
 
 export class Refusal extends Error {
   constructor(problems, status) {
-    super(problems.map(({ message, hint }) => (hint ? `${message} (${hint})` : message)).join("; "));
+    super(problems.map(complaintOf).join("; "));
     Object.assign(this, { problems, status });
   }
 }
@@ -38,13 +39,15 @@ export async function api(path, body, { headers, ...options } = {}) {
   return parse((await response.text()) || "null");
 }
 
+// An idempotency key. `crypto.randomUUID` is missing from a page that is served over plain HTTP.
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 // Gives a function that posts to `path`. Sending the same body again, after a reply was lost, starts nothing new.
 export function starter(path) {
   let last = null;
   return async (body) => {
     const text = JSON.stringify(body);
-    // `crypto.randomUUID` is missing from a page that is served over plain HTTP.
-    if (last?.text !== text) last = { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    if (last?.text !== text) last = { text, key: newKey() };
     const started = await api(path, body, { headers: { "Idempotency-Key": last.key } });
     last = null;
     return started;

@@ -1,13 +1,14 @@
 // A batch as it goes: its progress, the questions of its rows, the rows themselves, and the results to download.
 
-import { api, request } from "./api.js";
-import { badge, button, card, el, fill, notify } from "./dom.js";
+import { request } from "./api.js";
+import { Cards } from "./cards.js";
+import { action, card, el, fill, refill } from "./dom.js";
 import { download } from "./export.js";
 import { follow } from "./follow.js";
-import { Questions } from "./question.js";
 import { Rows } from "./rows.js";
 import { showSolo } from "./solo.js";
-import { count, spending } from "./words.js";
+import { standing, steer } from "./steering.js";
+import { count, failure } from "./words.js";
 
 const ENDINGS = ["done", "failed", "waiting"];
 const FORMATS = { csv: "CSV", xlsx: "Workbook", jsonl: "JSON Lines" };
@@ -19,17 +20,17 @@ export class BatchScreen {
   #bar = el("div.progress", { role: "progressbar", ariaLabel: "Rows that have ended" });
   #errors = el("div.slot");
   #downloads = el("div.actions");
-  #questions;
+  #cards;
   #following;
   #lists;
   #last = "";
 
   constructor(plan, run, { me, onStatus }) {
     Object.assign(this, { plan, id: run.id, onStatus });
-    this.#questions = new Questions(run.id, { mayApprove: me.may_approve, onReply: () => this.#following.refresh() });
+    this.#cards = new Cards({ me, onReply: () => this.#following.refresh() });
     this.#lists = [new Rows(run.id, "failed", "Failed rows"), new Rows(run.id, "done", "Results")];
     const progress = card("Progress", this.#tally, this.#bar, this.#errors, this.#downloads);
-    const node = el("div.batch", {}, progress, this.#questions.node, this.#lists.map((list) => list.node));
+    const node = el("div.batch", {}, progress, this.#cards.node, this.#lists.map((list) => list.node));
     const actions = el("div.actions", {}, this.#status, this.#actions);
     showSolo({ title: plan.name, about: `${run.summary} · Run ${run.id}`, actions }, node);
     this.#following = follow(this.id, ({ state }) => this.#update(state));
@@ -40,9 +41,9 @@ export class BatchScreen {
   }
 
   #update(state) {
-    fill(this.#status, el("span.quiet", {}, `${spending(state.usage)} `), badge(state.status));
+    fill(this.#status, standing(state));
     this.#measure(state);
-    this.#questions.update(state);
+    this.#cards.update([state]);
     for (const list of this.#lists) list.update(state.progress[list.status], state.status === "running");
     if (this.#last === (this.#last = JSON.stringify([state.status, state.errors, state.waiting.length > 0]))) return;
     this.#offer(state);
@@ -60,12 +61,12 @@ export class BatchScreen {
 
   #offer({ status, errors, waiting }) {
     const isRunning = status === "running";
-    const act = (label, verb) => action(label, () => api(`/runs/${this.id}/${verb}`, {}).then(this.#following.refresh));
+    const act = (label, verb) => steer(label, this.id, verb, this.#following);
     const ofTheWhole = isRunning ? [] : errors.filter(({ message }) => !/^row \d+: /.test(message));
     const resume = act(status === "failed" && !ofTheWhole.length ? "Retry failed rows" : "Resume", "resume");
     const canCancel = isRunning || (waiting.length > 0 && status !== "interrupted");
-    fill(this.#actions, ["failed", "interrupted"].includes(status) && resume, canCancel && act("Cancel", "cancel"));
-    fill(this.#errors, ofTheWhole.map(({ type, message }) => el("p.complaint", {}, `${type}: ${message}`)));
+    refill(this.#actions, ["failed", "interrupted"].includes(status) && resume, canCancel && act("Cancel", "cancel"));
+    fill(this.#errors, ofTheWhole.map((error) => el("p.complaint", {}, failure(error))));
     const savers = Object.entries(FORMATS).map(([format, label]) => action(label, () => this.#save(format)));
     fill(this.#downloads, el("span.quiet", {}, isRunning ? "The results can be downloaded once it stops." : "Download"), !isRunning && savers);
   }
@@ -75,5 +76,3 @@ export class BatchScreen {
     download(`${this.plan.name}-${this.id}.${format}`, await response.blob());
   }
 }
-
-const action = (label, act) => button(label, () => act().then(() => notify(null), notify));

@@ -1,88 +1,120 @@
-// Question cards that keep their places. New ones go last, and an answered one stays, greyed, until it is cleared.
+// The cards of the Calls that wait for a person. New ones go last, and a settled one keeps its room for a while,
+// so that no other slides under a click that was meant for it.
 
 import { api } from "./api.js";
-import { el, fill } from "./dom.js";
+import { button, el, fill, focusOn, notify } from "./dom.js";
 import { forget } from "./drafts.js";
 import { question } from "./question.js";
+import { count } from "./words.js";
 
-// A run that has just resumed asks its questions again one by one.
-const GRACE_MS = 700;
+const CARDS_AT_A_TIME = 20;
+const GRACE_MS = 1000;
 const OUTCOMES = { approve: "Approved", reject: "Rejected", answer: "Answered" };
 
-const keyOf = ({ run, asked }) => `${run.id} ${asked.id}`;
-
-export const questionsIn = (runs) => runs.flatMap((run) => run.waiting.map((asked) => ({ run, asked })));
+const keyOf = (run, asked) => `question ${run.id} ${asked.id}`;
 
 export class Cards {
-  node = el("div.slot");
+  #list = el("div.slot", { onmouseleave: () => this.staysSettled || this.sweep() });
+  #rest = el("div.actions.rest");
+  #room = CARDS_AT_A_TIME;
   #held = new Map();
+  #waiting = new Map();
+  #answered = new Set();
+  #isRunning = false;
+  node = el("div.slot.questions", {}, this.#list, this.#rest);
 
-  // `onReply()` is called once a reply has been taken. `caption(run)` gives a line to put over a card.
-  constructor({ me, onReply, caption, atOnce }) {
-    Object.assign(this, { me, onReply, caption, atOnce, most: atOnce });
+  // `onReply()` is called after each reply, whether or not the server took it. `caption(run)` gives a line to put
+  // over a card, and `home()` the element that gets the focus after the last card.
+  // A settled card goes once the pointer has left the cards, or with `staysSettled` only at a `sweep`.
+  constructor({ me, onReply, caption, staysSettled = false, home = () => document.querySelector("h1") }) {
+    Object.assign(this, { me, onReply, caption, staysSettled, home });
   }
 
   get hasSettled() {
-    return [...this.#held.values()].some((held) => held.card.inert);
+    return [...this.#held.values()].some(({ card }) => card.inert);
   }
 
-  // Takes all that waits now, from `questionsIn`. Gives how many of those have no card yet.
-  update(waiting) {
-    const now = new Map(waiting.map((each) => [keyOf(each), each]));
+  // Takes the states of the runs whose questions are to be shown.
+  update(runs) {
+    this.#waiting = new Map(runs.flatMap((run) => run.waiting.map((asked) => [keyOf(run, asked), { run, asked }])));
+    this.#isRunning = runs.some(({ status }) => status === "running");
+    for (const key of this.#answered) if (!this.#waiting.has(key)) this.#answered.delete(key);
+    const resting = new Set(runs.filter(({ status }) => status !== "running").map(({ id }) => id));
     for (const [key, held] of this.#held) {
-      if (!now.has(key)) held.leaving ??= setTimeout(() => held.card.inert || settle(held, "No longer waiting"), GRACE_MS);
-      else if (held.leaving) this.#revive(held, now.get(key));
+      if (this.#waiting.has(key)) this.#keep(key, held);
+      else if (resting.has(held.run)) settle(held);
+      // A run that has just resumed asks its other questions again, and their cards must outlast that gap.
+      else held.leaving ??= setTimeout(() => (settle(held), this.#arrange()), GRACE_MS);
     }
-    const fresh = waiting.filter((each) => !this.#held.has(keyOf(each)));
-    const room = this.most - [...this.#held.values()].filter((held) => !held.card.inert).length;
-    this.node.append(...fresh.splice(0, Math.max(room, 0)).map((each) => this.#make(each)));
-    return fresh.length;
+    this.#arrange();
   }
 
-  allowMore() {
-    this.most += this.atOnce;
+  // The focus goes on to the next card, and never to a button, where a key that is still down would press it.
+  sweep() {
+    const settled = [...this.#held].filter(([, { card }]) => card.inert);
+    const hadFocus = settled.some(([, { node }]) => node.contains(document.activeElement));
+    for (const [key, { node }] of settled) this.#held.delete(key) && node.remove();
+    if (hadFocus) focusOn(this.#list.querySelector(".asking") ?? this.home(), { preventScroll: true });
   }
 
-  clearSettled() {
-    for (const [key, held] of this.#held) if (held.card.inert) this.#held.delete(key) && held.node.remove();
+  #keep(key, held) {
+    held.leaving = clearTimeout(held.leaving);
+    if (held.card.inert && !this.#answered.has(key)) held.node.replaceWith(this.#make(key));
   }
 
-  clear() {
-    this.#held.clear();
-    fill(this.node);
+  #arrange() {
+    const isOver = !this.#waiting.size && !this.#isRunning;
+    if (!this.staysSettled && (isOver || !this.#list.matches(":hover"))) this.sweep();
+    const unshown = [...this.#waiting.keys()].filter((key) => !this.#held.has(key) && !this.#answered.has(key));
+    const room = this.#room - [...this.#held.values()].filter(({ card }) => !card.inert).length;
+    this.#list.append(...unshown.splice(0, room).map((key) => this.#make(key)));
+    const words = `${count(unshown.length, "more Call")} ${unshown.length === 1 ? "is" : "are"} waiting.`;
+    if (this.#rest.textContent.startsWith(words)) return;
+    fill(this.#rest, unshown.length > 0 && [words, button("Show more", () => this.#showMore(), ".small")]);
   }
 
-  // A card that wasn't answered here comes back with all that was typed in it.
-  #revive(held, waiting) {
-    if (held.isAnswered) return held.node.replaceWith(this.#make(waiting));
-    clearTimeout(held.leaving);
-    held.leaving = null;
-    held.card.inert = false;
-    fill(held.note);
+  #showMore() {
+    const before = new Set(this.#held.keys());
+    this.#room += CARDS_AT_A_TIME;
+    this.#arrange();
+    focusOn([...this.#held].find(([key]) => !before.has(key))[1].card);
   }
 
-  #make({ run, asked }) {
-    const draft = `question ${run.id} ${asked.id}`;
-    const reply = async (verb, body) => {
-      if (held.card.ariaBusy) return;
-      held.card.ariaBusy = true;
-      await api(`/runs/${run.id}/${verb}`, { question: asked.id, ...body }).finally(() => (held.card.ariaBusy = null));
-      forget(draft);
-      held.isAnswered = true;
-      settle(held, OUTCOMES[verb]);
-      if (document.activeElement === document.body) held.note.focus({ preventScroll: true });
-      this.onReply();
-    };
-    const card = question(asked, reply, draft, this.me.may_approve);
-    const held = { card, note: el("p.outcome", { role: "status", tabIndex: -1 }) };
-    held.node = el("div.held", {}, this.caption?.(run), held.card, held.note);
-    this.#held.set(keyOf({ run, asked }), held);
+  #make(key) {
+    const { run, asked } = this.#waiting.get(key);
+    const reply = (verb, body) => this.#reply(key, held, verb, { question: asked.id, ...body });
+    const card = question(asked, { reply, draft: key, mayApprove: this.me.may_approve, isOfRow: Boolean(run.rows) });
+    const note = el("p.outcome", { role: "status" });
+    const held = { run: run.id, card, note, node: el("div.held", {}, this.caption?.(run), card, note) };
+    this.#held.set(key, held);
     return held.node;
+  }
+
+  async #reply(key, held, verb, body) {
+    if (held.card.ariaBusy || held.card.inert) return;
+    held.card.ariaBusy = true;
+    try {
+      await api(`/runs/${held.run}/${verb}`, body);
+      forget(key);
+      if (this.#waiting.has(key)) this.#answered.add(key); // An update that is on its way may still list it.
+      settle(held);
+      fill(held.note, OUTCOMES[verb]);
+      notify(null);
+    } finally {
+      held.card.ariaBusy = null;
+      this.onReply();
+    }
   }
 }
 
-function settle(held, outcome) {
-  fill(held.note, outcome);
-  if (held.card.contains(document.activeElement)) held.note.focus({ preventScroll: true });
-  held.card.inert = true;
+function settle({ node, card, note }) {
+  if (card.inert) return;
+  fill(note, "No longer waiting");
+  // A button that was disabled for its request has dropped the focus already.
+  const hadFocus = card.contains(document.activeElement) || (card.ariaBusy && document.activeElement === document.body);
+  if (hadFocus) focusOn(note, { preventScroll: true });
+  card.inert = true;
+  card.classList.remove("asking");
+  node.classList.add("settled");
+  node.onmousedown = (event) => event.preventDefault(); // A late click would drop the focus.
 }

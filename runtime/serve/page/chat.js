@@ -68,20 +68,21 @@ export class ChatScreen {
   }
 
   async #look(signal) {
-    const sessions = await api(`/sessions?${new URLSearchParams({ plan: this.plan.name })}`);
-    const updated = sessions.find(({ name }) => name === this.session)?.updated;
+    const { sessions, isAll } = await this.#sessions.load();
+    // One that is too old to be listed would come to the top if it changed.
+    const updated = sessions.find(({ name }) => name === this.session)?.updated ?? (isAll ? undefined : "long ago");
     if (!this.#isNew && updated !== this.#updated) {
       const isFirst = this.#updated === null && !this.#exchanges.size;
       const unanswered = isFirst ? await this.#unanswered() : [];
       const history = updated ? await api(sessionPath(this.plan, this.session)).catch(noneIfAbsent) : [];
       if (signal.aborted) return;
-      if (this.#updated && !updated) this.#clear(); // It was deleted elsewhere.
+      if (this.#updated && !history.length) this.#clear(); // It was deleted elsewhere.
       this.#updated = updated;
       const all = [...history, ...unanswered.filter(({ run }) => !history.some((each) => each.run === run))];
       for (const each of all) this.#add(each);
       if (isFirst) this.#composer.begin(all.at(-1)?.input);
     }
-    await this.#sessions.update(sessions, this.session);
+    this.#sessions.update(sessions, this.session);
   }
 
   // A message that is still in line for the server isn't in the session's history yet.

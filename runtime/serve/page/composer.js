@@ -1,8 +1,10 @@
 // Where a chat's message is written, along with the other fields of the plan's input.
 
+import { newKey } from "./api.js";
 import { button, el, fill } from "./dom.js";
 import { forget, keep, recall } from "./drafts.js";
 import { field } from "./fields.js";
+import { complain } from "./form.js";
 import { titleOf } from "./words.js";
 
 // Safari ends a composition before its Enter arrives, which then has only this code to tell it by.
@@ -88,7 +90,7 @@ export class Composer {
     this.#isSending = true;
     this.focus();
     this.node.querySelectorAll(".complaint").forEach((each) => fill(each));
-    this.#key ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+    this.#key ??= newKey();
     this.#keep();
     try {
       const key = this.#key;
@@ -106,9 +108,7 @@ export class Composer {
   }
 
   #complain(problems) {
-    for (const { message, hint, at } of problems) {
-      (this.#fields.find(at ?? []) ?? this.#complaint).append(`${message}${hint ? ` (${hint})` : ""} `);
-    }
+    complain(problems, this.#fields, this.#complaint);
     const first = this.#others.querySelector(".complaint:not(:empty)");
     if (!first) return;
     this.#others.open = true;

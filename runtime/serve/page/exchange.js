@@ -1,23 +1,21 @@
 // One message of a chat, and its answer as that comes: its Calls, its questions and its text.
 
 import { api } from "./api.js";
-import { Cards, questionsIn } from "./cards.js";
-import { badge, button, el, fill, notify } from "./dom.js";
+import { Cards } from "./cards.js";
+import { badge, button, dot, el, fill, notify } from "./dom.js";
 import { follow } from "./follow.js";
 import { markdown } from "./markdown.js";
 import { asText, isObject } from "./schema.js";
 import { show } from "./value.js";
-import { count, moment, spending } from "./words.js";
+import { count, failure, moment, spending } from "./words.js";
 
 const MOST_CALLS = 6;
-const CARDS_AT_ONCE = 10;
 const LONGEST_PARAMS = 120;
 const UNDER_WAY = ["running", "waiting"];
 
 function callLine({ tool, status, params }) {
   const values = Object.values(params ?? {}).map(asText).filter((text) => !text.startsWith("data:"));
-  const dot = el(`span.dot.${status}`, { role: "img", ariaLabel: status, title: status });
-  return el("li", {}, dot, el("code", {}, tool), ` ${values.join(", ").slice(0, LONGEST_PARAMS)}`);
+  return el("li", {}, dot(status), el("code", {}, tool), ` ${values.join(", ").slice(0, LONGEST_PARAMS)}`);
 }
 
 // The text of an output that is nothing else, such as `{reply: "…"}`.
@@ -30,7 +28,6 @@ export class Exchange {
   status = null;
   #calls = el("ul.calls", { ariaLabel: "Calls" });
   #cards;
-  #unasked = el("p.quiet");
   #text = el("div.markdown");
   #body = el("div");
   #errors = el("div");
@@ -43,11 +40,11 @@ export class Exchange {
   // `onStatus()` is called whenever `status` changes.
   constructor(plan, { run, time, input }, { me, onStatus }) {
     Object.assign(this, { plan, run, onStatus });
-    this.#cards = new Cards({ me, onReply: () => this.#following?.refresh(), atOnce: CARDS_AT_ONCE });
+    this.#cards = new Cards({ me, onReply: () => this.#following?.refresh(), home: () => link });
     const message = input[plan.message_field];
     const link = el("a", { href: `#run/${run}`, title: `Run ${run}` }, "View run");
     const footer = el("footer", {}, this.#standing, link, el("span", {}, moment(time)), this.#spent);
-    this.answer = el("div.answer", {}, this.#calls, this.#cards.node, this.#unasked, this.#body, this.#errors, footer);
+    this.answer = el("div.answer", {}, this.#calls, this.#cards.node, this.#body, this.#errors, footer);
     this.node = el("article.exchange", {}, el("div.message", {}, show(message ?? input)), this.answer);
   }
 
@@ -89,20 +86,12 @@ export class Exchange {
     const calls = [...items.values()].filter((item) => "tool" in item && item.status !== "skipped");
     const earlier = calls.splice(0, calls.length - MOST_CALLS).length;
     fill(this.#calls, earlier > 0 && el("li", {}, count(earlier, "earlier Call")), calls.map(callLine));
-    const unasked = this.#cards.update(questionsIn([state]));
-    fill(this.#unasked, unasked > 0 && `and ${count(unasked, "more question")}, after these`);
-    if (!UNDER_WAY.includes(state.status)) this.#clearCards();
+    this.#cards.update([state]);
     this.#write(state, texts);
     const errors = state.status === "failed" ? state.errors : [];
-    fill(this.#errors, errors.map(({ type, message }) => el("p.complaint", {}, `${type}: ${message}`)));
+    fill(this.#errors, errors.map((error) => el("p.complaint", {}, failure(error))));
     fill(this.#spent, state.usage && spending(state.usage));
     this.#setStatus(state.status);
-  }
-
-  #clearCards() {
-    const hadFocus = this.#cards.node.contains(document.activeElement);
-    this.#cards.clear();
-    if (hadFocus) this.answer.querySelector("footer a").focus({ preventScroll: true });
   }
 
   #write({ status, output }, texts) {

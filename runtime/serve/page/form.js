@@ -4,6 +4,7 @@ import { Refusal } from "./api.js";
 import { button, el, fill } from "./dom.js";
 import { forget, keep, recall } from "./drafts.js";
 import { field } from "./fields.js";
+import { complaintOf } from "./words.js";
 
 // `draft` is the key to keep what is typed under. With `isGuarded`, Enter alone in a field doesn't send the form.
 export function form(schema, start, { label, submit, actions, draft, isGuarded = false, name = "Value" }) {
@@ -36,9 +37,7 @@ export function form(schema, start, { label, submit, actions, draft, isGuarded =
     go.disabled = true;
     const problems = await top.read().then(submit).then(() => [], problemsOf);
     go.disabled = false;
-    for (const { message, hint, at } of problems) {
-      (top.find(at ?? []) ?? complaint).append(`${message}${hint ? ` (${hint})` : ""} `);
-    }
+    complain(problems, top, complaint);
     const first = node.querySelector(".complaint:not(:empty)");
     if (first) reveal(first, first === complaint ? go : first.parentNode.querySelector("input, select, textarea, button"));
   };
@@ -51,6 +50,11 @@ export function form(schema, start, { label, submit, actions, draft, isGuarded =
   };
   build();
   return node;
+}
+
+// Puts each problem under its field, or else in `rest`.
+export function complain(problems, fields, rest) {
+  for (const problem of problems) (fields.find(problem.at ?? []) ?? rest).append(`${complaintOf(problem)} `);
 }
 
 const problemsOf = (error) => (error instanceof Refusal ? error.problems : [error]);

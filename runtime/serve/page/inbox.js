@@ -1,13 +1,12 @@
 // All that waits for a person, over all plans. One poll feeds both the screen and the count at the side.
 
 import { api } from "./api.js";
-import { Cards, questionsIn } from "./cards.js";
-import { button, el, fill } from "./dom.js";
+import { Cards } from "./cards.js";
+import { button, el, fill, focusOn } from "./dom.js";
 import { poll } from "./follow.js";
 import { showSolo } from "./solo.js";
-import { count, moment } from "./words.js";
+import { moment } from "./words.js";
 
-const CARDS_AT_ONCE = 30;
 const PAUSE_MS = { open: 1000, closed: 3000 };
 
 export const waitingCount = el("span.badge.waiting", { hidden: true });
@@ -17,9 +16,10 @@ let open = null;
 
 export function watchWaiting() {
   watching = poll(async () => {
-    const waiting = questionsIn(await api("/waiting"));
-    fill(waitingCount, waiting.length).hidden = !waiting.length;
-    open?.update(waiting);
+    const runs = await api("/waiting");
+    const total = runs.reduce((sum, { waiting }) => sum + waiting.length, 0);
+    fill(waitingCount, total).hidden = !total;
+    open?.update(runs);
     return open ? PAUSE_MS.open : PAUSE_MS.closed;
   });
 }
@@ -36,15 +36,14 @@ const caption = ({ id, plan, summary, caller, created }) =>
 
 export class InboxScreen {
   #cards;
-  #rest = el("span.quiet");
-  #more = button("Show more", () => (this.#cards.allowMore(), recount()), ".small");
+  #empty = el("p.quiet.remainder", { hidden: true }, "Nothing is waiting.");
   #clear = button("Clear answered", () => this.#clearAnswered());
 
   constructor(me) {
-    this.#cards = new Cards({ me, onReply: recount, caption, atOnce: CARDS_AT_ONCE });
-    this.#more.hidden = this.#clear.disabled = true;
+    this.#cards = new Cards({ me, onReply: recount, caption, staysSettled: true });
+    this.#clear.disabled = true;
     const about = "What waits for a person, over all plans, the oldest first.";
-    const node = el("div.column", {}, this.#cards.node, el("div.actions.remainder", {}, this.#rest, this.#more));
+    const node = el("div.column", {}, this.#cards.node, this.#empty);
     showSolo({ title: "Inbox", about, actions: this.#clear }, node);
     open = this;
     recount();
@@ -54,16 +53,15 @@ export class InboxScreen {
     open = null;
   }
 
-  update(waiting) {
-    const left = this.#cards.update(waiting);
-    fill(this.#rest, waiting.length ? left > 0 && `and ${count(left, "more question")}` : "Nothing is waiting.");
-    this.#more.hidden = !left;
+  update(runs) {
+    this.#cards.update(runs);
+    this.#empty.hidden = runs.length > 0;
     this.#clear.disabled = !this.#cards.hasSettled;
   }
 
   #clearAnswered() {
-    this.#cards.clearSettled();
-    document.querySelector("h1").focus();
+    this.#cards.sweep();
+    focusOn(document.querySelector("h1"));
     this.#clear.disabled = true;
   }
 }

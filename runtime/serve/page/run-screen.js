@@ -1,14 +1,15 @@
 // One run as it goes: its questions, its answer as that streams, how it ended, and what can be done to it.
 
 import { api } from "./api.js";
-import { badge, button, card, el, fill, focusOn, notify } from "./dom.js";
+import { Cards } from "./cards.js";
+import { button, card, el, fill, notify, refill } from "./dom.js";
 import { follow } from "./follow.js";
 import { markdown } from "./markdown.js";
-import { Questions } from "./question.js";
 import { result } from "./result.js";
 import { Screen } from "./screen.js";
+import { standing, steer } from "./steering.js";
 import { show } from "./value.js";
-import { failure, spending } from "./words.js";
+import { failure } from "./words.js";
 
 const VERBS = { running: ["Cancel"], waiting: ["Cancel"], failed: ["Resume"], interrupted: ["Resume"], done: [] };
 const EDGES = {
@@ -24,7 +25,7 @@ export class RunScreen extends Screen {
   #texts = new Map();
   #drawn = { shape: "", isBusy: false };
   #last = "";
-  #questions;
+  #cards;
   #following;
 
   constructor(plan, run, { me, onStatus, runAgain }) {
@@ -32,9 +33,9 @@ export class RunScreen extends Screen {
     Object.assign(this, { id: run.id, onStatus });
     this.again = button("Run again", () => runAgain(run.input));
     this.head(`Run ${run.id}`, el("div.actions", {}, this.#status, this.#actions));
-    this.#questions = new Questions(run.id, { mayApprove: me.may_approve, onReply: () => this.#following.refresh() });
+    this.#cards = new Cards({ me, onReply: () => this.#following.refresh() });
     const input = Object.keys(run.input).length > 0 && card("Input", show(run.input, plan.input_schema));
-    this.show(this.#questions.node, this.detail, this.#streaming, this.#ending, input);
+    this.show(this.#cards.node, this.detail, this.#streaming, this.#ending, input);
     this.#following = follow(run.id, (latest) => this.#update(latest));
   }
 
@@ -45,8 +46,8 @@ export class RunScreen extends Screen {
 
   #update({ state, items, requests, texts }) {
     Object.assign(this, { items, requests });
-    fill(this.#status, el("span.quiet", {}, `${spending(state.usage)} `), badge(state.status));
-    this.#questions.update(state);
+    fill(this.#status, standing(state));
+    this.#cards.update([state]);
     this.#stream(state.status === "running" ? texts : new Map());
     this.paint();
     this.#draw(EDGES[state.edges]).catch(notify);
@@ -57,17 +58,8 @@ export class RunScreen extends Screen {
   }
 
   #offer(status) {
-    const hadFocus = this.#actions.contains(document.activeElement);
-    const act = async (verb) => {
-      try {
-        await api(`/runs/${this.id}/${verb.toLowerCase()}`, {});
-        notify(null);
-      } finally {
-        this.#following.refresh();
-      }
-    };
-    fill(this.#actions, VERBS[status].map((verb) => button(verb, () => act(verb).catch(notify))), status !== "running" && this.again);
-    if (hadFocus) focusOn(this.#actions);
+    const control = (verb) => steer(verb, this.id, verb.toLowerCase(), this.#following);
+    refill(this.#actions, VERBS[status].map(control), status !== "running" && this.again);
   }
 
   #end({ status, output, errors }) {

@@ -1,7 +1,7 @@
 // The list of a plan's runs at the side, kept up to date.
 
 import { api } from "./api.js";
-import { button, el, fill, link } from "./dom.js";
+import { button, dot, el, fill, link } from "./dom.js";
 import { poll } from "./follow.js";
 import { moment, spending } from "./words.js";
 
@@ -21,7 +21,7 @@ export function listRuns(list, plan, current) {
     const runs = await api(`/runs?${new URLSearchParams({ ...(plan && { plan: plan.name }), limit })}`);
     if (!signal.aborted && shown !== (shown = JSON.stringify([limit, runs]))) {
       const older = runs.length === limit && limit < MOST_RUNS && el("li", {}, button("Older runs", showOlder, ".small"));
-      refill(list, runs.map((run) => line(run, current)), older, !runs.length && el("li.quiet", {}, "None yet"));
+      relist(list, runs.map((run) => line(run, current)), older, !runs.length && el("li.quiet", {}, "None yet"));
     }
     return runs.some(({ status }) => status === "running") ? PAUSE_MS.running : PAUSE_MS.resting;
   });
@@ -32,14 +32,14 @@ const line = ({ id, status, created, summary, usage }, current) =>
   link(
     `run/${id}`,
     id === current,
-    el(`span.dot.${status}`, { role: "img", ariaLabel: status, title: status }),
+    dot(status),
     el("span.summary", {}, summary || id),
     el("small", {}, moment(created)),
     el("small", {}, spending(usage)),
   );
 
 // The focus stays on its run, or else at its place in the list.
-function refill(list, ...lines) {
+function relist(list, ...lines) {
   const controls = () => [...list.querySelectorAll("a, button")];
   const focused = document.activeElement;
   const place = controls().indexOf(focused);

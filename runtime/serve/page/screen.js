@@ -6,6 +6,7 @@ import { card, el, fill } from "./dom.js";
 import { keep } from "./drafts.js";
 import { form } from "./form.js";
 import { Graph } from "./graph.js";
+import { showHeading } from "./solo.js";
 import { upload } from "./upload.js";
 
 const byId = (id) => document.getElementById(id);
@@ -40,9 +41,8 @@ export class Screen {
     fill(this.detail, item && details(item, about));
   }
 
-  head(about, ...more) {
-    document.title = `${this.plan.name} · agentrun`;
-    fill(byId("heading"), el("div", {}, el("h1", {}, this.plan.name), el("p.quiet", {}, about)), more);
+  head(about, actions) {
+    showHeading({ title: this.plan.name, about, actions });
   }
 
   show(...cards) {

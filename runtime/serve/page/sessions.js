@@ -5,10 +5,7 @@ import { button, el, fill, notify } from "./dom.js";
 import { moment } from "./words.js";
 
 const PAGE_OF_SESSIONS = 20;
-const LONGEST_TITLE = 80;
-const MADE_UP_NAME = /^chat-[0-9a-f]{8}$/;
-
-const titles = new Map();
+const MADE_UP_NAME = /chat-[0-9a-f]{8}$/;
 
 export const newSessionName = () => `chat-${crypto.getRandomValues(new Uint32Array(1))[0].toString(16).padStart(8, "0")}`;
 
@@ -17,15 +14,7 @@ export const chatAddress = (plan, ...session) => `#chat/${[plan.name, ...session
 export const sessionPath = (plan, name) => `/sessions/${encodeURIComponent(plan.name)}/${encodeURIComponent(name)}`;
 
 // A name that nobody chose says nothing, so such a session goes by its first message.
-async function titleOf(plan, { name, created }) {
-  if (!MADE_UP_NAME.test(name)) return name;
-  const key = `${name} ${created}`;
-  if (!titles.has(key)) {
-    const first = (await api(sessionPath(plan, name)).catch(() => []))[0]?.input[plan.message_field];
-    if (typeof first === "string") titles.set(key, first.slice(0, LONGEST_TITLE));
-  }
-  return titles.get(key) ?? name;
-}
+const titleOf = ({ name, title }) => (title ? name.replace(MADE_UP_NAME, () => title) : name);
 
 export class SessionList {
   node = el("ul.sessions", { ariaLabel: "Chats" });
@@ -37,9 +26,15 @@ export class SessionList {
     Object.assign(this, { plan, refresh, onDelete });
   }
 
-  async update(sessions, current) {
-    const titled = async (each) => ({ name: each.name, title: await titleOf(this.plan, each), when: moment(each.updated) });
-    const shown = await Promise.all(sessions.slice(0, this.#most).map(titled));
+  // Asks for one more than is shown, to learn whether there are older ones.
+  async load() {
+    const limit = this.#most + 1;
+    const sessions = await api(`/sessions?${new URLSearchParams({ plan: this.plan.name, limit })}`);
+    return { sessions, isAll: sessions.length < limit };
+  }
+
+  update(sessions, current) {
+    const shown = sessions.slice(0, this.#most).map((each) => ({ name: each.name, title: titleOf(each), when: moment(each.updated) }));
     const hasOlder = sessions.length > shown.length;
     if (this.#drawn === (this.#drawn = JSON.stringify([shown, current, hasOlder]))) return;
     const older = button("Older chats", () => ((this.#most += PAGE_OF_SESSIONS), this.refresh()), ".small");

@@ -29,6 +29,8 @@ export function callName(id) {
   return index ? `${id}, for the ${nth(Number(index))} item` : id;
 }
 
+export const complaintOf = ({ message, hint }) => (hint ? `${message} (${hint})` : message);
+
 export function failure({ type, message }, call) {
   const reworded = message.replace(/^item (\d+):/, (_, index) => `the ${nth(Number(index))} item:`);
   return `${type}: ${call?.progress ? reworded : message}`;
