@@ -40,10 +40,13 @@ class Dispatcher:
         # A mounted app is told of no start or end, so it can't have a task group.
         self._tasks: set[asyncio.Task[None]] = set()
 
-    def check_has_room(self) -> None:
-        """Call it before anything is written, with no pause between this and `launch`."""
+    def check_is_open(self) -> None:
         if self.is_draining:
             raise Refusal(503, Problem("the server is stopping", "try again shortly"))
+
+    def check_has_room(self) -> None:
+        """Call it before anything is written, with no pause between this and `launch`."""
+        self.check_is_open()
         if len(self.live) >= self._bounds.runs + self._bounds.queued:
             cause = f"the server is full, with {self._bounds.runs} runs under way and {self._bounds.queued} in line"
             raise Refusal(429, Problem(cause, "try again shortly"))

@@ -17,6 +17,8 @@ from agentrun.runtime.serve.records import record
 from agentrun.schemas.errors import PlanError, Problem
 
 _LOOPBACK: Final = ("127.0.0.1", "localhost", "::1")
+_POLLED: Final = "/runs/{run}/changes"
+"""Each tab asks for it several times a second, which would drown the rest of the log."""
 _HEADERS: Final = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
@@ -41,7 +43,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
         began, status = time.monotonic(), 500
-        refusal = self._refusal(request := Request(scope))
+        refusal = self._refusal(Request(scope))
 
         async def send_guarded(message: Message) -> None:
             nonlocal status
@@ -53,16 +55,7 @@ class Guard:
         try:
             await (refused(refusal) if refusal else self._app)(scope, receive, send_guarded)
         finally:
-            caller = scope.get("caller")
-            record(  # The query, the headers and the body may all hold a key or someone's text.
-                "request",
-                method=request.method,
-                route=getattr(scope.get("route"), "path", None),
-                run=scope.get("path_params", {}).get("run", "")[:40] or None,
-                status=status,
-                caller=caller and caller.name,
-                seconds=round(time.monotonic() - began, 4),
-            )
+            _record_request(scope, status, time.monotonic() - began)
 
     def _refusal(self, request: Request) -> Refusal | None:
         path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
@@ -90,6 +83,21 @@ class Guard:
         """A proxy may have changed the port or the name in `Host`."""
         place = origin.partition("://")[2]
         return place.lower() == host.lower() or _name_in(place) in self._names
+
+
+def _record_request(scope: Scope, status: int, seconds: float) -> None:
+    """The query, the headers and the body are left out, since any may hold a key or someone's text."""
+    caller, route = scope.get("caller"), getattr(scope.get("route"), "path", None)
+    if (route, status) != (_POLLED, 200):
+        record(
+            "request",
+            method=scope["method"],
+            route=route,
+            run=scope.get("path_params", {}).get("run", "")[:40] or None,
+            status=status,
+            caller=caller and caller.name,
+            seconds=round(seconds, 4),
+        )
 
 
 def refused(refusal: Refusal) -> Response:

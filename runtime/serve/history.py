@@ -81,7 +81,7 @@ class History:
             found = self._found(store, reversed(self._listed(store, "interrupted")))
             return [(info.id, s.bundle) for s, info in found if s.spec.caller and not is_cancelled(s.journal)]
 
-    def repeated_by(self, spec: RunSpec) -> str | None:
+    def repeated_by(self, bundle: PlanBundle, spec: RunSpec) -> str | None:
         """The run that an earlier request with the same idempotency key began."""
         if spec.ticket is None:
             return None
@@ -89,7 +89,7 @@ class History:
             if (id := run_with_ticket(store, spec.ticket)) is None:
                 return None
             stored = self._find(store, id)
-        if not (stored and equal(_asked_for(stored.spec), _asked_for(spec))):
+        if not (stored and stored.bundle is bundle and equal(_asked_for(stored.spec), _asked_for(spec))):
             hint = "use a new key for each new run"
             raise Refusal(
                 422, Problem(f"this `Idempotency-Key` began the run {id}, with another request", hint)
@@ -176,4 +176,4 @@ def _values_in(value: Json) -> Iterator[str]:
 
 
 def _asked_for(spec: RunSpec) -> Json:
-    return [spec.path, spec.data["input"], spec.session, spec.batch and spec.batch["upload"]]
+    return [spec.data["input"], spec.session, spec.batch and spec.batch["upload"]]

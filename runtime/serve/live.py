@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
+from contextlib import nullcontext
 from typing import cast
 
 import anyio
@@ -34,7 +35,8 @@ class Live(ABC):
         """Drive the run until it ends or waits. An exception fails this run alone, and never reaches the server."""
         try:
             with self._scope:
-                async with slots:
+                # One that is replayed only to be cancelled does no work, and mustn't wait in line.
+                async with nullcontext() if self._is_cancelled else slots:
                     self.has_slot = True
                     await self._drive()
         except Exception as error:

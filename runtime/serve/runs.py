@@ -138,7 +138,7 @@ class Runs:
         self, bundle: PlanBundle, spec: RunSpec, fill: Callable[[Journal], None] = lambda journal: None
     ) -> WatchedRun:
         await until_free(self.store)
-        if earlier := self.history.repeated_by(spec):
+        if earlier := self.history.repeated_by(bundle, spec):
             return await self.watched(earlier)
         self._dispatcher.check_has_room()
         with ExitStack() as held:
@@ -146,13 +146,16 @@ class Runs:
             return self._dispatcher.launch(_live(prepared), held).current()
 
     async def resume(self, id: str, give_answer: GiveAnswers | None = None) -> Live:
+        bundle = await self._plan_of_resting(id)
+        self._dispatcher.check_has_room()
+        return self._resumed(id, bundle, give_answer)
+
+    async def _plan_of_resting(self, id: str) -> PlanBundle:
         await until_free(self.store)
         if self.live(id):
             raise Refusal(409, Problem(f"the run {id} is running"))
         with self.history.opened(id) as stored:
-            bundle = stored.bundle
-        self._dispatcher.check_has_room()
-        return self._resumed(id, bundle, give_answer)
+            return stored.bundle
 
     def _resumed(self, id: str, bundle: PlanBundle, give_answer: GiveAnswers | None) -> Live:
         with ExitStack() as held:
@@ -217,7 +220,11 @@ class Runs:
         state = (await self.watched(id)).state
         # A batch may have failed in some rows, and wait in others.
         if (status := state.status) == "waiting" or (status == "failed" and state.waiting):
-            (live := await self.resume(id, lambda journal: None)).cancel(self.caller.name, once_begun=True)
+            bundle = await self._plan_of_resting(id)
+            self._dispatcher.check_is_open()
+            (live := self._resumed(id, bundle, lambda journal: None)).cancel(
+                self.caller.name, once_begun=True
+            )
             await live.ended.wait()
         if live is None:
             cause = "another process is running it" if status == "running" else f"it is {status}"
