@@ -1,8 +1,6 @@
 import pytest
 
-from tests.serve.conftest import browser
-
-__all__ = ["browser"]
+from tests.browser import chromium
 
 TRIAGE = """
     input: {properties: {ticket: string}}
@@ -11,6 +9,12 @@ TRIAGE = """
     plan: [{_tool: classify, ticket: †input.ticket, _outputPath: †state.v}]
     return: †state.v
 """
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
-import shutil
-
 import pytest
 
+from tests.browser import chromium
 from tests.command import Shell
-from tests.llama_server import absent
 from tests.serve.site import serving
+
+WINDOW = {"width": 1280, "height": 720}
 
 
 @pytest.fixture(scope="session")
@@ -13,26 +13,37 @@ def site(tmp_path_factory):
         yield site
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """For one module only, since Playwright keeps an event loop running in this thread."""
-    from playwright.sync_api import sync_playwright
-
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not program:
-        absent("chromium isn't installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+@pytest.fixture(scope="package")
+def only_tab():
+    """One for all of these tests, since each new one is a process to start. None of them may be `async`."""
+    with chromium() as browser:
+        yield browser.new_context(viewport=WINDOW, reduced_motion="reduce").new_page()
 
 
 @pytest.fixture
-def page(browser, site):
-    """It must log no error of its own, and ask no other host."""
-    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
-        page, faults = context.new_page(), []
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(site.url) or faults.append(request.url))
-        page.goto(site.address)
-        yield page
+def tab(only_tab):
+    """It must log no error of its own, and try nothing that the page's policy forbids, such as another host."""
+    page, faults = only_tab, []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: "Content Security" in message.text and faults.append(message.text),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    yield page
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+    for other in page.context.pages[1:]:
+        other.close()
+    page.unroute_all(behavior="ignoreErrors")
+    page.evaluate("location.protocol === 'http:' && (localStorage.clear(), sessionStorage.clear())")
+    page.context.clear_permissions()
+    page.set_viewport_size(WINDOW)
+    page.mouse.move(0, 0)
     assert not faults
+
+
+@pytest.fixture
+def page(tab, site):
+    tab.goto(site.address)
+    return tab

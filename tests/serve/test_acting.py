@@ -1,5 +1,7 @@
 """In the page, an action is taken once, and on the thing that it was meant for."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -18,7 +20,12 @@ def open_payouts(page, site, *amounts):
 def posts_of(page):
     """The verbs that the page sends from now on."""
     verbs = []
-    page.on("request", lambda sent: sent.method == "POST" and verbs.append(sent.url.rpartition("/")[2]))
+
+    def note(route):
+        verbs.append(route.request.url.rpartition("/")[2])
+        route.fallback()
+
+    page.route(re.compile(r"/api/runs(/[^/]+/(approve|reject|answer|cancel|resume))?$"), note)
     return verbs
 
 

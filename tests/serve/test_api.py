@@ -4,7 +4,7 @@ import httpx2
 import pytest
 
 import agentrun
-from tests.serve.site import PLANS, serving
+from tests.serve.site import serving
 
 pytestmark = pytest.mark.xdist_group("site")
 
@@ -47,19 +47,21 @@ def test_a_run_is_cancelled_and_resumed(site):
     assert site.rest(site.post(f"/{state['id']}/resume"))["output"] == {"a": "go-on"}
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
-def test_a_restart_loses_no_run(shell, stop):
-    with serving(shell, *PLANS, "--drain", "0.1") as site:
-        waiting = site.rest(site.post("", plan="refund", input=TICKET))
-        slow = site.post("", plan="slow", input={"until": "go-on"})
-        site.process.send_signal(stop)
-        site.process.wait()
+def test_a_restart_loses_no_run(shell):
+    waiting, slow = [], []
+    for stop in (signal.SIGTERM, signal.SIGKILL):
+        with serving(shell, "refund.yaml", "slow.yaml", "--drain", "0.1") as site:
+            waiting.append(site.rest(site.post("", plan="refund", input=TICKET)))
+            slow.append(site.post("", plan="slow", input={"until": "go-on"}))
+            site.process.send_signal(stop)
+            site.process.wait()
     shell.write({"go-on": ""})
-    with serving(shell) as site:
-        assert [run["status"] for run in site.http.get("/api/runs").json()] == ["interrupted", "waiting"]
-        assert site.rest(site.post(f"/{slow['id']}/resume"))["status"] == "done"
-        approved = site.post(f"/{waiting['id']}/approve", question=waiting["waiting"][0]["id"])
-        assert (site.rest(approved)["status"], shell.read("refunds")) == ("done", "40.0\n")
+    with serving(shell, "refund.yaml", "slow.yaml") as site:
+        assert [run["status"] for run in site.http.get("/api/runs").json()] == ["interrupted", "waiting"] * 2
+        resumed = [site.post(f"/{run['id']}/resume") for run in slow]
+        approved = [site.post(f"/{run['id']}/approve", question=run["waiting"][0]["id"]) for run in waiting]
+        assert [site.rest(run)["status"] for run in resumed + approved] == ["done"] * 4
+        assert shell.read("refunds") == "40.0\n" * 2
 
 
 @pytest.mark.parametrize("path", ["/", "/openapi.json", "/api/plans", "/api/runs"])

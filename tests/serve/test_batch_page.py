@@ -38,6 +38,7 @@ def test_choose_a_file_see_how_it_is_read_run_it_approve_a_row_and_download(page
     page.get_by_role("button", name="Run 1 row").dblclick()
     expect(region(page, "Progress")).to_contain_text("0 of 2 rows done, 1 failed, 1 waiting")
     expect(region(page, "Failed rows")).to_contain_text(MARKUP)
+    expect(region(page, "Run refund?")).to_contain_text("Row 1 · Call")
     click(page, "Approve")
     expect(region(page, "Results")).to_contain_text("Your refund is on its way")
     with page.expect_download() as saving:

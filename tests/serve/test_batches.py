@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from tests.command import Shell
-from tests.serve.site import serving
+from tests.serve.site import FILES, serving
 
 pytestmark = pytest.mark.xdist_group("batches")
 
@@ -28,6 +28,7 @@ PLANS = {
           - {_tool: refund, _when: †input.amount, amount: †input.amount, _outputPath: †state.receipt}
         return: {held: †state.held}
     """,
+    "agent.yaml": "{input: {properties: {n: integer}}, output: string}",
 }
 SAVED = (
     "Bestellungen März\r\n\r\nCode;PRICE;Note\r\n007;1,5;=1+1\r\nGröße;viel;\r\n@priced.yaml;2;x\r\n".encode(
@@ -39,9 +40,11 @@ SAVED = (
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
     shell = Shell(tmp_path_factory.mktemp("batches"))
-    shell.write(PLANS)
+    shell.write(
+        PLANS | {"loop.yaml": FILES["script.yaml"] | {"turns": [{"output": {"1": "one", "3": "three"}}]}}
+    )
     key = shell("key", "ann", "--keys", "keys.yaml", "-i", "user=ann").out.strip()
-    with serving(shell, *PLANS, "refund.yaml", "--keys", "keys.yaml") as site:
+    with serving(shell, *PLANS, "refund.yaml", "--keys", "keys.yaml", script="loop.yaml") as site:
         site.as_ann = {"Authorization": f"Bearer {key}"}
         yield site
 
@@ -199,15 +202,10 @@ def test_a_waiting_batch_is_cancelled_and_resumed(desk):
     assert batch["waiting"] and batch["usage"]["requests"] == 1
 
 
-def test_an_agent_takes_several_rows_in_one_loop(shell):
-    turns = [{"output": {"1": "one", "3": "three"}}]
-    shell.write(
-        {"agent.yaml": "{input: {properties: {n: integer}}, output: string}", "loop.yaml": {"turns": turns}}
-    )
-    with serving(shell, "agent.yaml", script="loop.yaml") as site:
-        batch = site.rest(send(site, "agent", rows=[{"n": 1}, {"n": "x"}, {"n": 3}]))
-        assert [row["output"] for row in rows(site, batch)] == ["one", None, "three"], batch
-        assert batch["usage"]["requests"] == 1
+def test_an_agent_takes_several_rows_in_one_loop(desk):
+    batch = desk.rest(send(desk, "agent", rows=[{"n": 1}, {"n": "x"}, {"n": 3}]))
+    assert [row["output"] for row in rows(desk, batch)] == ["one", None, "three"], batch
+    assert batch["usage"]["requests"] == 1
 
 
 def test_batches_are_bounded_and_outlive_a_kill(shell):

@@ -24,13 +24,14 @@ def team(tmp_path_factory):
     }
     flags = ["--keys", "keys.yaml", "--public-name", "agents.example.com"]
     with serving(shell, *PLANS, "chat.json", *flags) as site:
-        site.keys = keys
-        yield site
+        site.keys, site.keyless = keys, httpx2.Client(base_url=site.url, trust_env=False, timeout=60)
+        with site.keyless:
+            yield site
 
 
 def ask(site, who, method, path, status=None, headers=(), **more):
     key = {"Authorization": f"Bearer {site.keys.get(who, who)}"} if who else {}
-    response = httpx2.request(method, site.url + path, headers=key | dict(headers), trust_env=False, **more)
+    response = site.keyless.request(method, path, headers=key | dict(headers), **more)
     assert status in (None, response.status_code), (method, path, response.text)
     return response
 
@@ -109,7 +110,10 @@ def test_a_key_fixes_input_and_sessions_of_one_name_are_apart(team):
     (exchange,) = ask(team, "ann", "GET", "/api/sessions/chat/s").json()
     assert exchange["input"] == {"question": "I keep a parrot", "user": "ann"}
     ask(team, "bob", "DELETE", "/api/sessions/chat/s", 204)
-    assert [each["name"] for each in ask(team, "ann", "GET", "/api/sessions?plan=chat").json()] == ["s"]
+    start(team, "ann", "chat", {"question": "And a cat"}, session="s")
+    (listed,) = ask(team, "ann", "GET", "/api/sessions?plan=chat").json()
+    assert (listed["name"], listed["title"]) == ("s", "I keep a parrot")
+    assert ask(team, "ann", "GET", "/api/sessions?limit=1").json() == [listed]
 
 
 def test_an_idempotency_key_starts_one_run_for_each_caller(team):

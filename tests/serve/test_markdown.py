@@ -21,6 +21,14 @@ TEXTS = [
 RENDER = "async (texts) => { const { markdown } = await import('./page/markdown.js'); return texts.map(%s) }"
 
 
+@pytest.fixture
+def page(tab, site):
+    """These tests change nothing in it, so it isn't loaded again."""
+    if not tab.url.startswith(site.url):
+        tab.goto(site.address)
+    return tab
+
+
 def outline(html):
     """The elements, addresses and words, without what the two renderers are free to differ in."""
     html = re.sub(r"(?<=[</]h)\d", "", html.replace("&quot;", '"').replace("<hr />", "<hr>"))

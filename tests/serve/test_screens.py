@@ -1,4 +1,4 @@
-"""The chat, the inbox and the search, in headless Chromium. The model is Anthropic's SDK and its stand-in."""
+"""Agents' runs, the chat, the inbox and the search, in headless Chromium. The model is Anthropic's SDK and its stand-in."""
 
 import base64
 import json
@@ -10,9 +10,10 @@ from playwright.sync_api import expect
 from tests.command import Shell
 from tests.models.servers import AnthropicServer, Failure, Reply
 from tests.serve.site import FILES, MARKUP, Site
-from tests.serve.test_page import PNG, click, region
+from tests.serve.test_acting import expect_status
+from tests.serve.test_page import PNG, choose, click, region
 
-pytestmark = pytest.mark.xdist_group("screens")
+pytestmark = pytest.mark.xdist_group("site")
 
 PLANS = {
     "pal.yaml": """
@@ -26,6 +27,12 @@ PLANS = {
           properties: {user: {type: string, pattern: "^[a-z]+$"}, message: string, photo: file}
           required: [user, message]
     """,
+    "advised.yaml": """
+        imports: [desk.py]
+        tools: {refund: {_confirm: true}, fail: }
+        advisors: {risk: {role: Find faults., on: start}}
+    """,
+    "talk.yaml": "output: string",
     "pay.yaml": """
         imports: [desk.py]
         tools: {refund: {_confirm: true, _bind: {account: main}}}
@@ -94,6 +101,20 @@ def messages(page, site):
     return [each["input"]["message"] for each in site.http.get(f"/api/sessions/{plan}/{session}").json()]
 
 
+def run_agent(page, model, plan, *replies):
+    model.replies.extend(replies)
+    choose(page, plan)
+    click(page, "Run")
+
+
+def turn(page, number):
+    return page.locator(".box.turn", has_text=f"Turn {number}")
+
+
+def advised(**reply):
+    return {"advisors": [{"id": "risk", "calls": '{"refund": 70}'}], **reply}
+
+
 def test_a_providers_answer_streams_with_its_thinking_its_cost_and_an_attached_file(page, model):
     end = threading.Event()
     text = "It is **one green dot**, and nothing more than that. The end."
@@ -104,7 +125,8 @@ def test_a_providers_answer_streams_with_its_thinking_its_cost_and_an_attached_f
         {"name": "a.png", "mimeType": "image/png", "buffer": base64.b64decode(PNG)}
     )
     say(page, "What is this?")
-    expect(page.locator(".answer strong")).to_have_text("one green dot")
+    # The first time, the SDK is slow to import.
+    expect(page.locator(".answer strong")).to_have_text("one green dot", timeout=120_000)
     page.reload()
     expect(page.locator(".answer strong")).to_have_text("one green dot")
     expect(page.locator(".answer")).not_to_contain_text("The end")
@@ -118,6 +140,45 @@ def test_a_providers_answer_streams_with_its_thinking_its_cost_and_an_attached_f
     page.locator(".box.turn").click()
     page.get_by_text("What the model saw").click()
     expect(region(page, "Turn 1").locator(".said", has_text="So few pixels.")).to_be_visible()
+
+
+def test_votes_and_thinking_show_while_a_call_waits_and_after_it(page, model):
+    refund = {"_tool": "refund", "amount": 5, "reason": "late", "account": "main"}
+    run_agent(page, model, "advised", Reply(advised(calls=[refund]), thinking="Best to pay."), Reply())
+    expect_status(page, "waiting")
+    page.reload()
+    turn(page, 1).click()
+    expect(region(page, "Turn 1").locator(".badge")).to_have_text("waiting")
+    expect(region(page, "Turn 1").locator(".vote")).to_have_text("refund70")
+    expect(region(page, "Turn 1").get_by_text("Best to pay.")).to_be_visible()
+    click(page, "Approve")
+    expect_status(page, "done")
+    expect(region(page, "Turn 1").locator(".vote")).to_have_text("refund70")
+    expect(region(page, "Turn 1").get_by_text("Best to pay.")).to_be_visible()
+
+
+def test_an_answer_shows_as_it_streams(page, model):
+    rest = threading.Event()
+    run_agent(page, model, "talk", answer("It is **paid** in full. Goodbye.", hold=rest, hold_at="Goodbye"))
+    expect(region(page, "Answer so far").locator("strong")).to_have_text("paid")
+    rest.set()
+    expect(region(page, "Result")).to_contain_text("Goodbye.")
+    expect(region(page, "Answer so far")).to_have_count(0)
+
+
+def test_a_turn_that_was_set_aside_or_refused_or_failed_says_so(page, model):
+    hasty = advised(calls=[{"_tool": "fail", "message": "no"}], output="Done.")
+    run_agent(page, model, "advised", Reply(hasty), Reply("not JSON"), Failure(400, "No such model."))
+    expect_status(page, "failed")
+    page.reload()
+    for number, status, why in [
+        (1, "refused", "set aside"),
+        (2, "refused", "JSON"),
+        (3, "failed", "No such"),
+    ]:
+        turn(page, number).click()
+        expect(turn(page, number)).to_contain_class(status)
+        expect(region(page, f"Turn {number}").locator(".complaint")).to_contain_text(why)
 
 
 def test_withdrawn_text_is_taken_back_and_an_answer_is_stopped_and_resumed(page, model):
