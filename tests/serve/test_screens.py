@@ -1,4 +1,4 @@
-"""Agents' runs, the chat, the inbox and the search, in headless Chromium. The model is Anthropic's SDK and its stand-in."""
+"""Agents, the chat, the inbox and the search, in Chromium. The model is Anthropic's SDK and its stand-in."""
 
 import base64
 import json
