@@ -15,7 +15,7 @@ TASKS = {
     "distilled": (distilled.coverage, 3080),
     "retrieval": (retrieval.top_three, 3080),
     "tune-labels": (tuning.labels, 100),
-    "tune-slots": (tuning.slots, 50),
+    "tune-slots": (tuning.slots, 40),
 }
 
 

@@ -64,6 +64,12 @@ class Allowance:
         self._held: list[Spending] = []
         self._has_freed = anyio.Event()
 
+    @property
+    def share_spent(self) -> float:
+        """Of whichever budget is nearest its end."""
+        spent = asdict(self.spent)
+        return max((spent[unit] / limit for unit, limit in self.limits.items() if limit), default=0.0)
+
     def lacks(self, amount: Spending) -> str | None:
         """A unit in which that much isn't left, if there is one."""
         total = asdict(self.spent + amount)

@@ -81,6 +81,11 @@ class Bench:
     def has_begun(self, candidate: Candidate, rows: Sequence[Labelled]) -> bool:
         return _step(candidate, rows) in self._ledger
 
+    def forget(self, candidate: Candidate, rows: Sequence[Labelled]) -> None:
+        """Have a later start take this finished step afresh."""
+        step = _step(candidate, rows)
+        del self._ledger[f"finished {step}"], self._ledger[step]
+
     async def forecast(self, candidate: Candidate, rows: Sequence[Labelled]) -> Spending:
         if self.has_finished(candidate, rows):
             return Spending()

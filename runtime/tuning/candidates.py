@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from agentrun.runtime.evaluation.variants import Variant, model_name
+from agentrun.runtime.loading.bundle import PlanBundle
 from agentrun.runtime.loading.source import MODELS_IN_FILES
-from agentrun.runtime.tuning.tools import Tunable
+from agentrun.runtime.tuning.tools import Tunable, plans_in_file
 from agentrun.schemas.settings import ModelSettings
 from agentrun.schemas.values import Json, JsonObject, Position, to_compact_json, value_at
 
@@ -60,21 +61,16 @@ def example_changes(tunable: Tunable, sets: Mapping[str, list[JsonObject]]) -> I
 
 
 def model_changes(tunable: Tunable, models: Sequence[ModelSettings], plan: Variant) -> Iterator[Change]:
-    """Each keeps those of the plan's settings that `--model` would, as they are written there."""
-    current, written = _model_of(tunable, plan), plan.bundle.written
-    own = value_at(written, (*tunable.at, "_model"))
-    settings = own if tunable.tool.model else value_at(written, ["model"])
+    """Each keeps those of the Tool's settings that `--model` would, such as its server's address."""
+    current, (planned, at) = _model_of(tunable, plan), _planned_model(tunable, plan.bundle)
+    written = value_at(plan.bundle.written, at)
     for model in {model.name: model for model in models if model.name != current.name}.values():
-        kept = model.in_place_of(tunable.tool.model or plan.bundle.root.model)
-        keys = settings if isinstance(settings, dict) else {}
-        value = {key: part for key, part in keys.items() if getattr(kept, key, None) is not None}
+        kept = model.in_place_of(planned).model_dump(exclude_none=True, exclude={"name"})
+        if isinstance(written, dict):  # A reference to the environment must stay one.
+            kept = {key: value for key, value in written.items() if key in kept}
         name = _named_from(plan.bundle.root.folder, model)
-        yield Change(
-            tunable.name,
-            (*tunable.at, "_model"),
-            value | {"name": name} if value.keys() - {"name"} else name,
-            model_name(model),
-        )
+        value = {"name": name} | kept if kept else name
+        yield Change(tunable.name, (*tunable.at, "_model"), value, model_name(model))
 
 
 def pack_changes(
@@ -92,10 +88,26 @@ def pack_changes(
 
 
 def _model_of(tunable: Tunable, plan: Variant) -> ModelSettings:
-    program = plan.bundle.programs[tunable.program.address]
-    inherited = program.model if program.outer else None
-    planned = program.tools[tunable.name].model or inherited or plan.spec.model_for(plan.bundle.root)
-    return plan.unstarted.models().settings_for(planned)
+    planned, at = _planned_model(tunable, plan.bundle)
+    is_the_plans = at == ("model",)
+    return plan.unstarted.models().settings_for(
+        plan.spec.model_for(plan.bundle.root) if is_the_plans else planned
+    )
+
+
+def _planned_model(tunable: Tunable, bundle: PlanBundle) -> tuple[ModelSettings | None, Position]:
+    """The nearest model that is named around a Tool, and its place."""
+    program, places = bundle.programs[tunable.program.address], plans_in_file(bundle)
+    if model := program.tools[tunable.name].model:
+        return model, (*tunable.at, "_model")
+    while program.outer:
+        place = places[program.address]
+        if model := program.outer.tools[str(place[-2])].model:
+            return model, (*place[:-1], "_model")
+        if program.model:
+            return program.model, (*place, "model")
+        program = program.outer
+    return program.model, ("model",)
 
 
 def _named_from(folder: Path, model: ModelSettings) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from agentrun.runtime.evaluation.fields import Field
+from agentrun.runtime.evaluation.report.wording import counted
 from agentrun.runtime.files.tables.cells import CellType
 from agentrun.runtime.tuning.bench import Measured
 from agentrun.runtime.tuning.provenance import fields_from
@@ -43,9 +44,7 @@ def example_sets(
     for order, count in [(wrong_first, size), (shuffled, size), (wrong_first, 2 * size)]:
         chosen = _covering(order, labels, count)
         wrong = sum(found[index].was_wrong for index in chosen)
-        name = f"{len(chosen)} example{'s' * (len(chosen) > 1)}" + (
-            f" ({wrong} from wrong rows)" if wrong else ""
-        )
+        name = counted(len(chosen), "example") + (f" ({wrong} from wrong rows)" if wrong else "")
         sets.setdefault(name, [found[index].example for index in chosen])
     return sets
 

@@ -26,7 +26,16 @@ class PlanText:
     """Loads candidates, and writes one to `target` with the plan's own layout, encoding and line endings."""
 
     def __init__(self, path: Path, bundle: PlanBundle, target: Path) -> None:
+        """Raises PlanError if the plan can't be copied to there."""
         self._path, self._bundle, self.target = path, bundle, target
+        if not path.is_file():
+            raise PlanError(Problem("a plan from a pipe can't be tuned", "save it to a file", str(path)))
+        programs = (bundle.programs[address] for address in plans_in_file(bundle))
+        started = [
+            name for program in programs for name, server in program.file.mcp.items() if server.command
+        ]
+        if started and target.parent.resolve() != path.parent.resolve():
+            raise self._misplaced(f"the MCP server {started[0]} runs in the plan's folder")
         self._data = read_bytes(path, MAX_PLAN_BYTES)
         self._encoding, self._text = encoding_of(self._data), decode(self._data)
         self._document = parse_yaml(self._text, str(path))
@@ -52,8 +61,7 @@ class PlanText:
         except PlanError as error:
             why = error.problems[0].message
         if why:
-            cause = f"the plan wouldn't work the same from there: {why}"
-            raise PlanError(Problem(cause, f"give -o a name beside {self._path}", str(self.target)))
+            raise self._misplaced(why)
         return data
 
     def write(self, candidate: Candidate) -> str:
@@ -61,6 +69,10 @@ class PlanText:
         write_atomically(self.target, data := self.check(candidate))
         before, after = (text.removesuffix("\n").split("\n") for text in (self._text, decode(data)))
         return "\n".join(difflib.unified_diff(before, after, str(self._path), str(self.target), lineterm=""))
+
+    def _misplaced(self, why: str) -> PlanError:
+        cause = f"the plan wouldn't work the same from there: {why}"
+        return PlanError(Problem(cause, f"give -o a name beside {self._path}", str(self.target)))
 
     def _edited(self, candidate: Candidate) -> str:
         text, edits = self._document.text, [(at, change.value) for at, change in candidate.changes.items()]
@@ -71,9 +83,7 @@ class PlanText:
     def _moved_paths(self, written: JsonObject) -> Iterator[tuple[Position, str]]:
         for address, place in plans_in_file(self._bundle).items():
             plan = value_at(written, place)
-            elsewhere = moved(
-                plan, self._bundle.programs[address], Path(os.path.realpath(self.target)).parent
-            )
+            elsewhere = moved(plan, self._bundle.programs[address], self.target.parent)
             for at, text in strings_in(elsewhere):
                 if text != value_at(plan, at) and "examples" not in at[2:]:
                     yield (*place, *at), text
@@ -105,8 +115,9 @@ def _changed(written: JsonObject, candidate: Candidate) -> JsonObject:
 @contextmanager
 def _beside(target: Path, data: bytes) -> Iterator[Path]:
     """A temporary file in the target's folder."""
-    real = Path(os.path.realpath(target))
-    write_atomically(trial := real.with_name(f".{real.stem[:40]}.{os.urandom(6).hex()}{real.suffix}"), data)
+    write_atomically(
+        trial := target.with_name(f".{target.stem[:40]}.{os.urandom(6).hex()}{target.suffix}"), data
+    )
     try:
         yield trial
     finally:

@@ -17,6 +17,7 @@ from agentrun.schemas.work import Work
 class SeenCall(TypedDict):
     """One latent Call. One that failed, or picked an output path, has no `result`."""
 
+    row: int
     tool: str
     home: str
     params: JsonObject
@@ -31,8 +32,8 @@ class Recorder(Act):
 
     async def around_call(self, call: Call, work: Work, run: RunContext) -> Outcome:
         outcome: Outcome = await self.cache.around_call(call, work, run)
-        if (tool := work.tool).is_latent:
-            seen = SeenCall(tool=tool.name, home=tool.home, params=tool.unbound(call.params))
+        if (tool := work.tool).is_latent and (row := _row_of(call)):
+            seen = SeenCall(row=int(row), tool=tool.name, home=tool.home, params=tool.unbound(call.params))
             if outcome.error is None and outcome.form == "plain":
                 seen["result"] = outcome.value
             self.ledger.note_call(call.id, seen)
@@ -42,7 +43,13 @@ class Recorder(Act):
 def calls_by_row(ledger: Ledger, rows: int) -> list[list[SeenCall]]:
     """In the order of their ids, which doesn't depend on when they ended."""
     found: list[list[SeenCall]] = [[] for _ in range(rows)]
-    for id, seen in sorted(ledger.calls.items()):
-        if row := re.match(r"(\d+):", id):
-            found[int(row[1]) - 1].append(seen)
+    for _, seen in sorted(ledger.calls.items()):
+        found[seen["row"] - 1].append(seen)
     return found
+
+
+def _row_of(call: Call) -> str | None:
+    """A workflow's ids begin with their row. An agent's rows share a Loop, and only its own Calls name theirs."""
+    if match := re.match(r"(\d+):", call.id):
+        return match[1]
+    return None if "." in call.id else call.instance

@@ -6,7 +6,7 @@ from typing import Final
 
 from agentrun.runtime.evaluation.report.wording import counted, dollars
 from agentrun.runtime.tuning.aim import Aim
-from agentrun.runtime.tuning.allowance import Spending
+from agentrun.runtime.tuning.allowance import Allowance, Spending
 from agentrun.runtime.tuning.bench import Bench, Measured
 from agentrun.runtime.tuning.candidates import Candidate
 from agentrun.runtime.tuning.split import Labelled, Split
@@ -116,7 +116,7 @@ class Search:
             if (measured := await self.step(entrant.candidate, more, holder.candidate)) is None:
                 return False
             entrant.steps[entrant.rows + len(more)] = total = entrant.steps[entrant.rows] + measured
-            self._tell(f"{entrant.candidate.name}: {_standing(total)}")
+            self._tell(f"{entrant.candidate.name}: {_standing(total, self._bench.allowance)}")
         return True
 
     def _next_rows(self, entrant: Entrant) -> Sequence[Labelled]:
@@ -132,9 +132,9 @@ class Search:
         return [*(size for size in sizes if fewest <= size <= total - _FIRST_ROWS / 2), total]
 
 
-def _standing(total: Measured) -> str:
+def _standing(total: Measured, allowance: Allowance) -> str:
     words = [f"{total.right:,} of {len(total.rights):,} right", counted(total.tokens, "token")]
     words += [dollars(total.cost)] if total.cost else []
-    return " · ".join(
-        words + ([f"{len(total.errors):,} failed, the first with: {total.errors[0]}"] if total.errors else [])
-    )
+    words += [f"{allowance.share_spent:.0%} of the budget spent"] if allowance.limits else []
+    words += [f"{len(total.errors):,} failed, the first with: {total.errors[0]}"] if total.errors else []
+    return " · ".join(words)

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
+from hashlib import sha256
 from itertools import product
 
 from agentrun.runtime.evaluation.experiment import Experiment
@@ -45,10 +46,10 @@ class Tuner:
         self._experiment, self._tools, self._text = experiment, tools, text
         self._pack_sizes, self._budget = pack_sizes, budget
         plan = experiment.variants[0]
-        own = [
-            example for p in plan.bundle.programs.values() for t in p.tools.values() for example in t.examples
-        ]
-        self.split = split_rows(experiment, [example for example in own if isinstance(example, dict)])
+        every = (tool for program in plan.bundle.programs.values() for tool in program.tools.values())
+        self.split = split_rows(
+            experiment, [each for tool in every if tool.is_latent for each in tool.examples]
+        )
         self._models = {tool.at: list(model_changes(tool, models, plan)) for tool in tools}
         self._is_priced = plan.is_priced
         for change in (change for changes in self._models.values() for change in changes):
@@ -72,7 +73,8 @@ class Tuner:
             bench = Bench(experiment, self._text, Allowance(self._budget, ledger), ledger, watch)
             aim = Aim(experiment.definition.min_accuracy)
             # A search that has ended stays ended, or the unseen rows could be shown to a second winner.
-            asked = repr([aim, self._models, self._pack_sizes, experiment.definition.compare])
+            choices = repr([aim, self._models, self._pack_sizes, experiment.definition.compare])
+            asked = sha256(choices.encode()).hexdigest()
             search = Search(bench, self.split, aim, tell, is_closed=ledger.get("searched") == asked)
             if not ledger:
                 await self._check_budget(bench, search)
@@ -108,7 +110,8 @@ class Tuner:
         if any(tool.takes_examples for tool in self._tools):
             seen = await search.step(Candidate(), split.for_examples, Candidate(), with_calls=True)
         if seen and len(seen.errors) == len(seen.rights) and not any(seen.calls):
-            raise Fatal(f"the plan fails on every row before it asks a model: {seen.errors[0]}")
+            bench.forget(Candidate(), split.for_examples)  # The cause may be mended outside the plan.
+            raise Fatal(f"the plan fails on every row before any latent Call: {seen.errors[0]}")
         for tool in self._tools:
             sets = example_sets(tool, experiment.fields, split, seen) if seen and tool.takes_examples else {}
             if not sets and (seen or not tool.takes_examples):
@@ -157,4 +160,4 @@ class Tuner:
 def _why_no_examples(tool: Tunable) -> str:
     if not tool.takes_examples:
         return "its Calls have `_scopes`, which an example can't show"
-    return "no row for examples shows a right result for it, in under 2,000 characters and for parameters of its own"
+    return "none of its Calls in the rows for examples has a result that is known to be right, and is short and new"

@@ -6,6 +6,7 @@ A ticket's first word gives its topic. `pupil:small` knows only `crash`, and the
 
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -23,6 +24,10 @@ class Pupil(Model):
         return self.settings.model != "free"
 
     async def stream(self, request):
+        if request.purpose == "turn":
+            yield json.dumps(turn(request))
+            yield Finish()
+            return
         if request.purpose == "judge":
             note({"judged": True})
             yield json.dumps({"output": {"score": 1, "reason": "It will do."}})
@@ -49,6 +54,16 @@ class Pupil(Model):
         cost = tokens * (1e-5 if name == "large" else 1e-6) if self.priced else None
         yield Usage(requests=1, input_tokens=tokens - len(calls), output_tokens=len(calls), cost=cost)
         yield Finish()
+
+
+def turn(request):
+    """An agent has its one row classified, and then repeats the topic."""
+    row = re.search(r"\d+", json.dumps(request.schema["properties"]["output"]))[0]
+    if request.turn == 1:
+        call = {"_tool": "classify", "_instance": row, "ticket": "†input.ticket", "_outputPath": "†state.v"}
+        return {"calls": [call], "output": None}
+    topic = re.findall(r'"topic": ?"(\w+)"', request.messages[-1]["content"])[-1]
+    return {"calls": [], "output": {row: {"topic": topic}}}
 
 
 def note(request):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.tuning.conftest import asked, table
+from tests.tuning.conftest import PLAN, asked, table
 
 
 @pytest.mark.parametrize("most", [14, 20, 40])
@@ -70,3 +70,12 @@ def test_a_second_tuning_is_answered_from_the_cache(shell, tune):
     first, requests = tune("--json").json, len(asked(shell))
     second = tune("--json").json
     assert (second["diff"], second["spent"]["requests"], len(asked(shell))) == (first["diff"], 0, requests)
+
+
+def test_a_plan_that_always_fails_stops_it_until_the_cause_is_mended(shell, tune):
+    first = "plan:\n  - {_tool: std.read_file, path: notes.txt, _outputPath: †state.notes}\n"
+    plan = PLAN.replace("plan:\n", first).replace("ticket: †input", "_after: †state.notes, ticket: †input")
+    shell.write({"plan.yaml": plan})
+    assert "fails on every row before any latent Call" in tune(status=1).err
+    shell.write({"notes.txt": "Here."})
+    assert tune("--json").json["after"]["accuracy"] == 1

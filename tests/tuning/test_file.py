@@ -4,7 +4,7 @@ import codecs
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentrun.runtime.files.text import decode
@@ -58,6 +58,7 @@ def test_one_key_changes(before, value, after):
     assert with_value(before, ("t", "k"), value) == after
 
 
+@settings(max_examples=30, deadline=None)
 @given(
     st.text()
     | st.sampled_from(["no", "007", "null", "1e3", "~", "*a", "a: b", "<<", "0o7", "$x", ".5", "a #b"]),

@@ -182,3 +182,36 @@ def test_each_tool_is_tuned_in_turn(shell, tune):
     )
     assert tune("--json").json["after"]["accuracy"] == 1
     assert {e["_output"]["topic"] for e in tool_in(shell, "again")["examples"]} == {"bug", "no"}
+
+
+@pytest.mark.parametrize("place", ["inline delegate", "import"])
+def test_another_model_is_asked_at_the_tools_own_server(shell, tune, place):
+    own = {"name": "pupil:large", "base_url": "†env.SERVER"}
+    plan = read_yaml(shell.folder / "plan.yaml").value
+    outer = {key: plan[key] for key in ("model", "input", "plan", "return")}
+    if place == "import":
+        shell.write({"tools.yaml": {"tools": {"classify": plan["tools"]["classify"] | {"_model": own}}}})
+        outer |= {"imports": ["pupil.py", "tools.yaml"], "tools": {"classify": {}}}
+    else:
+        inner = outer | {"model": own, "tools": plan["tools"]}
+        outer |= {"imports": ["pupil.py"], "tools": {"classify": {"_delegate": inner}}}
+    shell.write({"plan.yaml": outer})
+    tune(
+        "-m",
+        "pupil:small",
+        "--min-accuracy",
+        "0",
+        "--expect",
+        "topic=topic",
+        env={"SERVER": "http://127.0.0.1/v1"},
+    )
+    tool = tool_in(shell) if place == "import" else tool_in(shell)["_delegate"]["tools"]["classify"]
+    address = "http://127.0.0.1/v1" if place == "import" else "†env.SERVER"
+    assert tool["_model"] == {"name": "pupil:small", "base_url": address}
+
+
+def test_an_agents_tool_gets_examples_from_its_calls(shell, tune):
+    agent = "instructions: Sort it.\noutput: {properties: {topic: string}}\nlimits: {batch: 1}"
+    shell.write({"plan.yaml": PLAN.partition("plan:\n")[0] + agent, "rows.csv": table(32)})
+    assert tune("--json").json["before"]["failed"] == 0
+    assert {example.split()[0] for request in asked(shell) for example in request["examples"]} == {"crash"}
