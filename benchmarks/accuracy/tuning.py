@@ -48,7 +48,7 @@ def _tune(server: Server, name: str, task: str, fields: Any, rows: list[Any], *f
             "temperature": 0,
             "max_tokens": 2000,
         },
-        "limits": {"requests": 1},
+        "limits": {"requests": 1, "batch": 1},  # On a CPU, a pack takes longer than its rows alone.
         "input": {"properties": {"message": "string"}},
         "tools": {"extract": tool},
         "plan": [{"_tool": "extract", "message": "†input.message", "_outputPath": "†state.found"}],
@@ -58,7 +58,6 @@ def _tune(server: Server, name: str, task: str, fields: Any, rows: list[Any], *f
     (FOLDER / f"{name}.yaml").write_text(dump_yaml(plan), "utf-8")
     (FOLDER / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
     files = [f"{name}.yaml", f"{name}.jsonl", "-o", f"{name}.tuned.yaml", "--trace", f"{name}.trace.jsonl"]
-    flags += ("--limit", "batch=1")  # The only other pack size to try, since a CPU is slow.
     sys.stdout.flush()
     subprocess.run(
         [Path(sys.executable).with_name("agentrun"), "tune", *files, *flags], cwd=FOLDER, check=True
