@@ -71,6 +71,8 @@ def _sentences(tuning: Tuning, floor: float | None, driving: Driving) -> Iterato
         if floor is None and after.right <= before.right:
             yield f"The search's gain didn't hold on the unseen rows, so there is no reason to prefer {after.name}."
         yield _cost_words(tuning)
+    if floor is not None and tuning.spent["cost"] is None:
+        yield "A price is unknown, so tokens stood for cost."
     if floor and after.interval[0] < floor <= after.accuracy:
         yield f"The unseen rows reach --min-accuracy {floor:g}, but are too few to be sure of it."
     if tuning.is_cut_short:
@@ -88,5 +90,4 @@ def _cost_words(tuning: Tuning) -> str:
     before, after = tuning.before, tuning.after
     if before.cost and after.cost is not None:
         return f"{after.name} costs {after.cost / before.cost:.2f} times as much."
-    unknown = " A price is unknown, so tokens stood for cost." if None in (before.cost, after.cost) else ""
-    return f"{after.name} takes {after.tokens / max(before.tokens, 1):.2f} times the tokens.{unknown}"
+    return f"{after.name} takes {after.tokens / max(before.tokens, 1):.2f} times the tokens."
