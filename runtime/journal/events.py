@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from agentrun.runtime.journal.blobs import Chain, Packing, Unpacking, checksum
-from agentrun.runtime.journal.entries import Data, Entry, Kind
+from agentrun.runtime.journal.entries import CANCELLED, STARTED, Data, Entry, Kind
 from agentrun.runtime.journal.links import roots_of
 from agentrun.runtime.journal.store import BUSY_PAUSE, BUSY_SECONDS, Store, StoreBusy
 from agentrun.runtime.journal.totals import has_all_events
@@ -50,6 +50,13 @@ class Journal:
             for series, chain in chains.items():
                 if db.execute(use, (self.number, chain.name)).rowcount:  # It may have been pruned, or edited.
                     self.packing.take_over(series, chain)
+
+    @property
+    def is_cancelled(self) -> bool:
+        """Whether a person has cancelled the run since it last started."""
+        query = "SELECT kind FROM events WHERE run = ? AND part = 0 AND kind IN (?, ?) ORDER BY sequence DESC LIMIT 1"
+        with self.store.faults_explained():
+            return (CANCELLED,) in self.store.db.execute(query, (self.number, STARTED, CANCELLED))
 
     def set_status(self, status: str, meta: Meta | None = None) -> None:
         self._summary = status, to_compact_json(meta.model_dump()) if meta else None

@@ -11,7 +11,6 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agentrun.acts.meta import branches_after, version_order
-from agentrun.runtime.journal.entries import CANCELLED, STARTED
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.links import delete_unused
 from agentrun.runtime.journal.locks import hold, is_held, late_name, lock_path
@@ -64,15 +63,6 @@ def run_with_ticket(store: Store, ticket: str) -> str | None:
             "SELECT id FROM runs WHERE number = (SELECT run FROM events WHERE kind = 'ticket' AND key = ?)"
         )
         return next((id for (id,) in store.db.execute(query, (ticket,))), None)
-
-
-def is_cancelled(journal: Journal) -> bool:
-    """Whether a person has cancelled it since it last started."""
-    query = (
-        "SELECT kind FROM events WHERE run = ? AND part = 0 AND kind IN (?, ?) ORDER BY sequence DESC LIMIT 1"
-    )
-    with journal.store.faults_explained():
-        return (CANCELLED,) in journal.store.db.execute(query, (journal.number, STARTED, CANCELLED))
 
 
 def describe_run(journal: Journal) -> RunInfo:

@@ -7,7 +7,6 @@ from agentrun.runtime.core.effects import AskPerson
 from agentrun.runtime.journal.entries import ANSWER, ENDED
 from agentrun.runtime.journal.events import Journal
 from agentrun.runtime.journal.replay import label_of
-from agentrun.runtime.journal.runs import is_cancelled
 from agentrun.runtime.launch.prepared import refusing_bad_store
 from agentrun.schemas.errors import Mistake, PlanError, Problem, some_of
 from agentrun.schemas.outcome import Outcome
@@ -29,7 +28,7 @@ def waiting_in(journal: Journal, part: int | None = None) -> list[Waiting]:
     """The questions as they were shown, so that an answer can't reach a Call that has since changed."""
     asked: dict[int, dict[str, Waiting]] = {}
     with refusing_bad_store():
-        for entry in () if is_cancelled(journal) else journal.entries([ENDED, ANSWER], part):
+        for entry in () if journal.is_cancelled else journal.entries([ENDED, ANSWER], part):
             if ANSWER.of(entry):
                 asked.get(entry.part, {}).pop(entry.key, None)
             elif waiting := entry.data["waiting"]:

@@ -39,7 +39,7 @@ class ModelUnavailable(Fatal):
     """No request to the model can succeed, so the run stops."""
 
 
-class _Asking(NamedTuple):
+class Asking(NamedTuple):
     """One request on its way to one model."""
 
     request: Request
@@ -78,7 +78,7 @@ class Gateway:
         while True:
             settings = settings_in(request.config)
             try:
-                reply = await self._ask_with_retries(_Asking(request, settings, listener, announcement))
+                reply = await self._ask_with_retries(Asking(request, settings, listener, announcement))
             except ModelError as error:
                 if settings.fallback is None:
                     raise self._final(error) from None
@@ -96,7 +96,7 @@ class Gateway:
         self._exhausted += error.kind == "passing"
         return ModelUnavailable(str(error)) if error.kind == "fatal" or self._exhausted >= _OUTAGE else error
 
-    async def _ask_with_retries(self, asking: _Asking) -> Reply:
+    async def _ask_with_retries(self, asking: Asking) -> Reply:
         """A reply that must be discarded is asked for once more, unless a fallback can do better."""
         _, settings, listener, announcement = asking
         reply = await self._ask_until_answered(asking)
@@ -106,7 +106,7 @@ class Gateway:
         log.info("%s will be asked again: %s", settings.name, reply.problem)
         return await self._ask_until_answered(asking)
 
-    async def _ask_until_answered(self, asking: _Asking) -> Reply:
+    async def _ask_until_answered(self, asking: Asking) -> Reply:
         settings, listener = asking.settings, asking.listener
         model, overload = self.models.get(settings), self._overload_of(settings)
         failures, answers = 0, overload.answers
@@ -139,17 +139,17 @@ class Gateway:
             self._overloads[key] = Overload(settings.name, self.budget)
         return self._overloads[key]
 
-    async def _attempt_within_budget(self, model: Model, asking: _Asking) -> Reply:
+    async def _attempt_within_budget(self, model: Model, asking: Asking) -> Reply:
         """A request that might pass the `cost` budget waits to see what those in flight come to."""
         if self.budget.limits.cost is None:
-            return await self._attempt(model, asking)
+            return await self.attempt(model, asking)
         settings, tokens = asking.settings, count_request(asking.request)
         while not self._reservations.has_room(settings.name, tokens):
             await self._has_freed.wait()
         self.budget.allow_more()
         held = self._reservations.hold(settings.name, tokens)
         try:
-            reply = await self._attempt(model, asking)
+            reply = await self.attempt(model, asking)
             if reply.finish:
                 self._reservations.learn(settings.name, tokens, reply.usage.cost)
             return reply
@@ -158,7 +158,8 @@ class Gateway:
             self._has_freed.set()
             self._has_freed = anyio.Event()
 
-    async def _attempt(self, model: Model, asking: _Asking) -> Reply:
+    async def attempt(self, model: Model, asking: Asking) -> Reply:
+        """One request on the wire. A subclass may wrap it, to count or limit every one."""
         request, settings, listener, announcement = asking
         number, reply, cause = next(self._numbers), Reply(), "interrupted"
         self._emit(replace(announcement, request=number, model=settings.name))

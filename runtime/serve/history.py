@@ -14,7 +14,6 @@ from agentrun.runtime.journal.runs import (
     RunInfo,
     describe_run,
     find_run,
-    is_cancelled,
     list_runs,
     run_with_ticket,
 )
@@ -79,7 +78,7 @@ class History:
         """The interrupted runs that a server began and nobody has cancelled, the oldest first."""
         with Store(self._store) as store:
             found = self._found(store, reversed(self._listed(store, "interrupted")))
-            return [(info.id, s.bundle) for s, info in found if s.spec.caller and not is_cancelled(s.journal)]
+            return [(info.id, s.bundle) for s, info in found if s.spec.caller and not s.journal.is_cancelled]
 
     def repeated_by(self, bundle: PlanBundle, spec: RunSpec) -> str | None:
         """The run that an earlier request with the same idempotency key began."""

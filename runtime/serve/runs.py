@@ -17,7 +17,6 @@ from agentrun.runtime.core.spec import RunSpec
 from agentrun.runtime.core.starting_data import starting_data
 from agentrun.runtime.journal.entries import DECIDED, Decided
 from agentrun.runtime.journal.events import Journal
-from agentrun.runtime.journal.runs import is_cancelled
 from agentrun.runtime.journal.store import until_free
 from agentrun.runtime.launch.prepared import PreparedRun, in_session, new_spec, prepare_run
 from agentrun.runtime.launch.questions import record, waiting_in
@@ -185,7 +184,7 @@ class Runs:
             await live.ended.wait()
 
         def give(journal: Journal) -> None:
-            if is_cancelled(journal):
+            if journal.is_cancelled:
                 raise Refusal(409, Problem(f"the run {id} was cancelled", "resume it to be asked again"))
             waiting = {item.key: item for item in waiting_in(journal)}
             outcome = self._decided({item.key: item.question for item in waiting.values()}, key, decide)

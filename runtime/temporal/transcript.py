@@ -24,6 +24,8 @@ STOPPED: Final = Kind[object]("stopped")
 class Transcript(Journal):
     """Entries are lines of JSON, cut into pieces so that a page of them fits in a payload."""
 
+    is_cancelled = False
+
     def __init__(self) -> None:
         self.id = ""
         self.pieces: list[str] = []

@@ -12,7 +12,7 @@ from agentrun.runtime.engine.packer import Packer
 from agentrun.runtime.engine.turns import TurnTaker
 from agentrun.runtime.models.budget import Budget, LimitReached
 from agentrun.runtime.models.choice import Models
-from agentrun.runtime.models.gateway import Gateway, _Asking
+from agentrun.runtime.models.gateway import Asking, Gateway
 from agentrun.runtime.models.remote import Remote
 from agentrun.runtime.models.reply import Reply
 from agentrun.runtime.support.tokens import count_request
@@ -140,6 +140,6 @@ class _MeteredGateway(Gateway):
         super().__init__(models, budget, emit)
         self._allowance = allowance
 
-    async def _attempt(self, model: Model, asking: _Asking) -> Reply:
+    async def attempt(self, model: Model, asking: Asking) -> Reply:
         async with self._allowance.holding(asking.request, model, asking.settings):
-            return await super()._attempt(model, asking)
+            return await super().attempt(model, asking)

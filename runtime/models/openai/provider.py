@@ -177,7 +177,7 @@ class OpenAI(Remote[Connection]):
             raise error.__cause__ or ConnectionError(error.message) from None
         except openai.APIStatusError as error:
             raise Fault(error.status_code, error.body, error.response.headers) from None
-        except AttributeError:  # The SDK hands on a body that isn't the API's, such as a web page.
+        except (AttributeError, ValueError):  # The body isn't the API's, as when it is a web page.
             return None
 
     def _address(self, url: str | None) -> Address:
