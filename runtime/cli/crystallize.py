@@ -61,7 +61,7 @@ def crystallize(plan: Path, name: str, count: int | None, store: Path) -> int:
         )
     about = {code: "the function, whose body is yours to write", harness: "a plan that calls only that"}
     if not (cases := cases_of(harness)).exists():
-        recorded = recorded_answers(store, tool, bundle.root.name)
+        recorded = recorded_answers(store, tool, bundle)
         answers, warnings = usable(recorded.all, tool)
         for warning in (*recorded.warnings, *warnings):
             log.warning("%s", warning)

@@ -19,6 +19,7 @@ from agentrun.runtime.cli.signals import until_stopped
 from agentrun.runtime.core.program import Program
 from agentrun.runtime.distilling.answers import Answers, latent_tool, recorded_answers
 from agentrun.runtime.distilling.rows import answers_in_rows
+from agentrun.runtime.evaluation.source import source_of
 from agentrun.runtime.files.atomic import write_atomically
 from agentrun.runtime.loading.bundle import PlanBundle, load_bundle
 from agentrun.runtime.support.extras import require_extra
@@ -61,7 +62,11 @@ def distill(plan: Path, name: str, out: Path, rows: str | None, agreement: float
         embedder = embedder_named(embeddings := planned_embeddings(program) or _DEFAULT_EMBEDDINGS, program)
     except Mistake as mistake:
         raise PlanError(Problem(mistake.message, mistake.hint, str(plan))) from None
-    answers = answers_in_rows(rows, tool) if rows else recorded_answers(store, tool, bundle.root.name)
+    if rows:
+        with source_of(rows) as source:
+            answers = answers_in_rows(source, tool)
+    else:
+        answers = recorded_answers(store, tool, bundle)
     for warning in answers.warnings:
         log.warning("%s", warning)
     by_text = {text: each.result for each in answers.all if (text := text_of(tool, each.params))}

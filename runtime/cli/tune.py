@@ -126,9 +126,9 @@ def tune(
     check_flags("tune", rows, input_file, min_accuracy, engine)
     if driving.out is None or driving.out == Path("-"):
         raise PlanError(Problem("the tuned plan needs a file of its own", "add `-o tuned.yaml`"))
-    bundle = load_bundle(plan, reads_classifiers=False)  # A Tool that has one is refused by name.
-    report_warnings(bundle.warnings, driving)
-    tools = tunable_tools(bundle, str(plan))
+    # A Tool of its own that has a classifier is refused by name, while a delegate's goes on using it.
+    tools = tunable_tools(load_bundle(plan, reads_classifiers=False), str(plan))
+    report_warnings((bundle := load_bundle(plan)).warnings, driving)
     check_repeatable(bundle, str(plan), is_approved=driving.yes)
     given = GivenInput(pairs, input_file, bundle.root.schemas.get("input"))
     limits = {key: value for key, value in read_limits(driving.limit).items() if key != "batch"}

@@ -2,8 +2,8 @@
 
 from agentrun.runtime.builtin.classifier.task import WHOLE, labels_by_field
 from agentrun.runtime.distilling.answers import Answer, Answers
+from agentrun.runtime.evaluation.source import Source
 from agentrun.runtime.files.tables.columns import loosely
-from agentrun.runtime.files.tables.rows import open_rows
 from agentrun.schemas.definitions import definitions_of, resolve
 from agentrun.schemas.errors import PlanError, Problem, some_of
 from agentrun.schemas.tool import Tool
@@ -13,11 +13,12 @@ from agentrun.schemas.values import JsonObject
 _MOST_PROBLEMS = 10
 
 
-def answers_in_rows(source: str, tool: Tool) -> Answers:
+def answers_in_rows(rows: Source, tool: Tool) -> Answers:
     """Raises PlanError. A row with an empty answer is passed over."""
+    source = rows.name
     parameters, result = tool.open_parameters, resolve(tool.result_schema, definitions_of(tool.result_schema))
     is_whole = WHOLE in labels_by_field(tool)
-    fields: JsonObject = {_column_of_result(source, tool): result} if is_whole else result["properties"]
+    fields: JsonObject = {_column_of_result(rows, tool): result} if is_whole else result["properties"]
     needed = set(fields if is_whole else result.get("required", ()))
     if both := fields.keys() & parameters.get("properties", {}).keys():
         cause = f"`{min(both)}` is both a parameter and a field of the result, so no column can be told apart"
@@ -28,9 +29,9 @@ def answers_in_rows(source: str, tool: Tool) -> Answers:
         "required": list(parameters.get("required", ())),
         "$defs": definitions_of(tool.parameters) | definitions_of(tool.result_schema),
     }
-    rows, answers, problems, blank = open_rows(source, schema), Answers(), list[Problem](), 0
+    answers, problems, blank = Answers(), list[Problem](), 0
     validator = Validator(parameters)
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(rows.open(schema), 1):
         given = {name: row.input[name] for name in fields if name in row.input}
         params = tool.with_defaults(
             {k: v for k, v in row.input.items() if k in parameters.get("properties", ())}
@@ -53,8 +54,8 @@ def answers_in_rows(source: str, tool: Tool) -> Answers:
     return answers
 
 
-def _column_of_result(source: str, tool: Tool) -> str:
+def _column_of_result(rows: Source, tool: Tool) -> str:
     """For a result that has no fields: `output`, as in `eval`, or else the only column that is no parameter."""
     taken = set(map(loosely, tool.open_parameters.get("properties", ())))
-    others = [column for column in open_rows(source, None).columns if loosely(column) not in taken]
+    others = [column for column in rows.open(None).columns if loosely(column) not in taken]
     return others[0] if len(others) == 1 else "output"

@@ -156,8 +156,8 @@ REDO: Final = Kind[Redo]("redo")
 # What `show`, `explain` and the page read.
 CALL: Final = Kind[JsonObject]("call")
 """The fields of a CallRecord that have changed, under its id."""
-ITEM: Final = Kind[JsonObject]("item")
-"""The parameters of one item or round of a latent Call, under its id, since the Call's record lacks them."""
+ITEM: Final = Kind[JsonObject | None]("item")
+"""Under its id, the parameters of one item or round of a latent Call. None for a Call that saw more than those."""
 OUTLINE: Final = Kind[dict[str, JsonObject | None]]("outline")
 """Under a section of the outline, the fields that have changed by id. None removes an id."""
 REQUEST: Final = Kind[JsonObject]("request")

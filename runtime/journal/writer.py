@@ -89,8 +89,8 @@ class JournalWriter:
             else OUTCOME
         )
         self._append(kind, effect.key, outcome.as_json() | {"of": label_of(effect)}, durable=is_weighty)
-        if isinstance(effect, AskLatent) and _ITEM_OR_ROUND.search(effect.call.id):
-            self._append(ITEM, effect.call.id, effect.call.params)
+        if isinstance(effect, AskLatent) and (effect.scoped or _ITEM_OR_ROUND.search(effect.call.id)):
+            self._append(ITEM, effect.call.id, None if effect.scoped else effect.call.params)
         if outcome.saved is not None:
             self._journal.append(
                 0, USAGE, "", Usage.of_cache_hit(outcome.saved).model_dump(exclude_defaults=True)

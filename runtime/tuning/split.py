@@ -50,8 +50,9 @@ class Split:
 
     def gives_away(self, example: JsonObject) -> bool:
         """Whether an example shows a row that is scored."""
-        marks = _marks_of(example)
-        return any(marks <= row.values for row in (*self.for_search, *self.unseen))
+        scored = [*self.for_search, *self.unseen]
+        marks = _marks_of(example, [*self.for_examples, *scored])
+        return any(marks <= row.values for row in scored)
 
 
 def split_rows(experiment: Experiment, examples: Iterable[JsonObject]) -> Split:
@@ -59,7 +60,7 @@ def split_rows(experiment: Experiment, examples: Iterable[JsonObject]) -> Split:
     usable, total = list(_usable(experiment)), BatchSpec.of(experiment.variants[0].spec).total or 0
     # Copies of a row aren't independent, so each would make a chance gain look surer.
     distinct = {row.key: row for row in reversed(usable)}
-    shown = [marks for marks in map(_marks_of, examples) if marks]
+    shown = [marks for example in examples if (marks := _marks_of(example, usable))]
     rows = [row for row in distinct.values() if not any(marks <= row.values for marks in shown)]
     if len(rows) < _FEWEST_ROWS:
         cause = f"tuning needs {_FEWEST_ROWS} different rows with right answers, and there are {len(rows)}"
@@ -103,14 +104,20 @@ def _shuffled(rows: Sequence[Labelled]) -> list[Labelled]:
     return sorted(rows, key=lambda row: row.key[::-1])
 
 
-def _marks_of(example: JsonObject) -> frozenset[str]:
+def _marks_of(example: JsonObject, rows: Sequence[Labelled]) -> frozenset[str]:
     """What a row must hold to be the one that an example shows.
 
-    That is the example's longest text, since its other parameters may be the plan's constants.
+    That is the example's longest text, since its other parameters may be the plan's constants. A text that
+    several rows share, such as a policy, tells no row apart, so then the next longest counts too.
     """
     values = list(_leaves({name: value for name, value in example.items() if name != "_output"}))
     texts = [value for value in values if any(map(str.isalpha, value))]
-    return frozenset([max(texts, key=len)] if texts else values)
+    marks: set[str] = set()
+    for text in sorted(texts, key=len, reverse=True):
+        marks.add(text)
+        if len({row.key for row in rows if marks <= row.values}) < 2:
+            return frozenset(marks)
+    return frozenset(marks or values)
 
 
 def _leaves(value: Json) -> Iterator[str]:

@@ -36,7 +36,8 @@ def test_it_takes_sessions_and_vectors(minilm):
 
 
 def test_its_answers_can_be_distilled_with_a_warning():
-    answers = recorded_answers(STORE, latent_tool(load_bundle("desk.yaml"), "sort")[0], "desk")
+    bundle = load_bundle("desk.yaml")
+    answers = recorded_answers(STORE, latent_tool(bundle, "sort")[0], bundle)
     assert answers.all == [Answer({"item": "lamp"}, "small"), Answer({"item": "desk"}, "small")]
     assert "didn't record the Tool" in answers.warnings[0]
 
