@@ -1,5 +1,6 @@
 """Searching a plan's documents, by words and with an Embedder by meaning too."""
 
+import asyncio
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
@@ -43,8 +44,15 @@ class Index:
 
     async def search(self, query: str, limit: int, embedder: Embedder | None) -> list[Passage]:
         """The best passages first."""
-        while not self._is_ready:
-            await anyio.to_thread.run_sync(self._advance, embedder, abandon_on_cancel=True)
+        if not self._is_ready:
+            # Loading a local model takes as long as reading the index, so the two go side by side.
+            loading = asyncio.ensure_future(embedder.load()) if embedder else None
+            try:
+                while not self._is_ready:
+                    await anyio.to_thread.run_sync(self._advance, embedder, abandon_on_cancel=True)
+            finally:
+                if loading:
+                    await loading
         is_by_meaning = embedder and self._ids and query.strip()
         vector = (await embedder.embed([query], "query"))[0] if embedder and is_by_meaning else None
         return await anyio.to_thread.run_sync(self._search, query, limit, vector, abandon_on_cancel=True)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -49,6 +50,12 @@ class Embedder:
         )
         return f"{settings.name} {max(stamps, default='')}"
 
+    async def load(self) -> None:
+        """Get a local model ready ahead of its first use, which is where any fault is reported."""
+        if self.settings.provider == "local":
+            with suppress(ModelError):
+                await anyio.to_thread.run_sync(self._local_model)
+
     async def embed(self, texts: Sequence[str], role: Role = "passage") -> Vectors:
         """Raises Fatal if the model can't be used, since going on by words alone would change results in silence."""
         import numpy as np
@@ -84,7 +91,10 @@ class Embedder:
         return unit
 
     def _local_vectors(self, texts: Sequence[str], role: Role) -> Any:
-        return import_module(f"{__package__}.onnx").model_named(self.settings.model).embed(texts, role)
+        return self._local_model().embed(texts, role)
+
+    def _local_model(self) -> Any:
+        return import_module(f"{__package__}.onnx").model_named(self.settings.model)
 
 
 def unpacked(stored: Sequence[bytes], size: int) -> Vectors:
