@@ -1,6 +1,7 @@
 """2,000 plans in one process, each loaded from its file and stored. Needs Linux, to count what is held."""
 
 import gc
+import json
 import threading
 import time
 from pathlib import Path
@@ -47,15 +48,15 @@ def run_one(shell: Shell, n: int, model: object) -> None:
 def measure(shell: Shell) -> None:
     def reply(body: dict[str, object]) -> Reply:
         server.requests.clear()
-        texts = texts_in(body["messages"])
-        return Reply(shouted(texts) if texts else {"calls": [], "output": "done"})
+        is_a_turn = '"calls"' in json.dumps(body.get("response_format"))
+        return Reply({"calls": [], "output": "done"} if is_a_turn else shouted(texts_in(body["messages"])))
 
     shell.write({"code.py": CODE})
     plans, marks = 200 if QUICK else 2000, []
     with serving(reply) as server:
         for numbers in (range(200), range(200, 200 + plans)):
             for n in numbers:
-                run_one(shell, n, server.settings(name="ollama:any"))
+                run_one(shell, n, server.settings())
             time.sleep(0.2)
             marks.append(held())
     memory, threads, files = (after - before for before, after in zip(*marks, strict=True))
